@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.18)
+project(tenon VERSION 0.1.0 LANGUAGES C)
+
+option(TENON_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TENON_TESTS "Build the unit tests" ${TENON_SANITIZE})
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE AND NOT TENON_SANITIZE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
+  libcurl openssl libevent libevent_openssl libcjson yaml-0.1)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes
+  -Wmissing-prototypes -Wno-missing-field-initializers
+  # Plans must not depend on whether the processor fuses a multiplication and an addition.
+  -ffp-contract=off)
+if(TENON_SANITIZE)
+  add_compile_options(-O1 -g1 -fno-omit-frame-pointer
+    -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/embed.cmake)
+
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
+list(FILTER SOURCES EXCLUDE REGEX "/src/cli/main\\.c$")
+add_library(tenon_core STATIC ${SOURCES})
+target_include_directories(tenon_core PUBLIC src)
+target_link_libraries(tenon_core PUBLIC PkgConfig::LIBS Threads::Threads m)
+set_source_files_properties(src/base/version.c PROPERTIES
+  COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}")
+
+add_executable(tenon src/cli/main.c)
+target_link_libraries(tenon PRIVATE tenon_core)
+
+if(TENON_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,14 @@
+/* Hashing for in-memory tables. The values are the same on every run. */
+#pragma once
+
+#include "base/macros.h"
+
+static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
+{
+    __uint128_t product = (__uint128_t)(hash ^ value ^ 0x2d358dccaa6c78a5U) * 0x9e3779b97f4a7c15U;
+
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+uint64_t hash_bytes(const void *bytes, size_t length);
+uint64_t hash_text(const char *text);

@@ -1,0 +1,6 @@
+#include "base/version.h"
+
+const char *tenon_version(void)
+{
+    return TENON_VERSION;
+}
