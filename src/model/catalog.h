@@ -1,0 +1,56 @@
+/* What one node class can launch: instance types, where they are offered and at what price. */
+#pragma once
+
+#include "model/object.h"
+#include "model/resources.h"
+
+#define UNLIMITED UINT32_MAX
+
+/* One way to buy a type. */
+struct offering {
+    /* Zone and capacity type, and whatever else differs between a type's offerings: zone ID,
+     * reservation ID, operating system. Types share these sets. */
+    const struct labels *labels;
+    double price;       /* dollars per hour */
+    uint32_t available; /* UNLIMITED, a reservation's free count, or 0 while it is set aside */
+};
+
+struct instance_type {
+    const struct atom *name;
+    const struct labels *labels; /* its name among them; no key that an offering has */
+    struct resources capacity;
+    struct resources allocatable;
+    struct {
+        const struct offering *items;
+        uint32_t count;
+    } offerings;
+    uint32_t volume_limit; /* volumes that `volume_driver` can attach; 0 if unknown */
+};
+
+/* `meta.name` is the class_ref key. A provider replaces the catalog when anything changes. */
+struct catalog {
+    struct object meta;
+    struct {
+        const struct instance_type *items; /* by name */
+        uint32_t count;
+    } types;
+
+    /* Every label key that the provider decides, even if no type here has it. A pool cannot give
+     * such a label a value of its own choosing. */
+    struct {
+        const struct atom *const *items;
+        uint32_t count;
+    } label_keys;
+    const struct atom *volume_driver; /* a CSI driver, or NULL */
+    bool spot_prices_assumed;
+};
+
+const struct instance_type *catalog_find(const struct catalog *catalog, const struct atom *name);
+
+/* The offering of `type` that a node with these labels was bought as, or NULL. */
+const struct offering *instance_type_offering(const struct instance_type *type,
+                                              const struct labels *node_labels);
+
+/* The current name of a deprecated or driver-specific node label that always has the same value
+ * (beta.kubernetes.io/arch, topology.ebs.csi.aws.com/zone, ...); else `key` itself. */
+const struct atom *label_canonical_key(const struct atom *key);

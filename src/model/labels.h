@@ -1,0 +1,28 @@
+/* Sets of labels, interned: equal sets are one pointer. Annotations are held the same way.
+ * Every reader takes NULL as the empty set. */
+#pragma once
+
+#include "model/interner.h"
+
+struct label {
+    const struct atom *key;
+    const struct atom *value;
+};
+
+struct labels {
+    struct shared shared;
+    uint32_t count;
+    struct label items[]; /* by key */
+};
+
+/* Returns a new reference, never NULL. Of two items with one key, the later wins. */
+const struct labels *labels_intern(struct interner *interner, const struct label *items,
+                                   size_t count);
+
+/* `base` with `over` laid on top; a new reference. */
+const struct labels *labels_merge(struct interner *interner, const struct labels *base,
+                                  const struct labels *over);
+
+/* NULL if the key is absent. */
+const struct atom *labels_get(const struct labels *labels, const struct atom *key);
+const char *labels_get_text(const struct labels *labels, const char *key);

@@ -1,0 +1,86 @@
+/* Pods, and the objects that speak of them. */
+#pragma once
+
+#include "model/object.h"
+#include "model/pod_class.h"
+
+enum owner_kind {
+    OWNER_OTHER,
+    OWNER_REPLICA_SET,
+    OWNER_STATEFUL_SET,
+    OWNER_DAEMON_SET,
+    OWNER_JOB,
+    OWNER_NODE, /* a mirror pod */
+};
+
+/* A pod's controller, interned. It is in the pod's namespace. */
+struct owner {
+    struct shared shared;
+    enum owner_kind kind;
+    const struct atom *kind_name;
+    const struct atom *name;
+    const struct atom *uid;
+};
+
+enum pod_phase {
+    POD_PENDING,
+    POD_RUNNING,
+    POD_SUCCEEDED,
+    POD_FAILED,
+    POD_UNKNOWN,
+};
+
+struct pod {
+    struct object meta;
+    const struct pod_class *class;
+    const struct owner *owner;         /* NULL for a bare pod */
+    const struct atom *node_name;      /* NULL until it is bound */
+    const struct atom *nominated_node; /* status.nominatedNodeName */
+    const struct atom *target_node;    /* the node that a DaemonSet's pod is pinned to */
+    struct texts volume_claims;        /* PVC names, those of ephemeral volumes too */
+    struct texts resource_claims;      /* the names of its DRA claims or their templates */
+    int64_t started_ms;                /* status.startTime */
+    int64_t protected_for_ms;          /* do-not-disrupt: 0, a duration or NEVER_MS */
+    int64_t grace_period_ms;           /* terminationGracePeriodSeconds */
+    int32_t deletion_cost;
+    enum pod_phase phase;
+    bool ready;
+    bool unschedulable;   /* the scheduler has tried and failed; or, from a file, it has no node */
+    bool gated;           /* it has scheduling gates */
+    bool nomination_ours; /* tenon, not the scheduler, set `nominated_node` */
+};
+
+struct daemon_set {
+    struct object meta;
+    const struct pod *pod; /* as the controller would make it, with the tolerations that it adds */
+};
+
+struct disruption_budget {
+    struct object meta;
+    struct selector selector;
+    int32_t disruptions_allowed;
+    bool blocks_all;     /* maxUnavailable 0 or 0%, or minAvailable 100% */
+    bool allows_unready; /* unhealthyPodEvictionPolicy AlwaysAllow */
+};
+
+bool pod_is_terminal(const struct pod *pod);
+bool pod_is_active(const struct pod *pod);
+bool pod_is_daemon(const struct pod *pod);
+bool pod_is_mirror(const struct pod *pod);
+
+/* Whether it waits for a node that tenon could launch. */
+bool pod_is_provisionable(const struct pod *pod);
+
+/* Whether it, or its successor, would need another node if its own went away. */
+bool pod_is_reschedulable(const struct pod *pod);
+
+/* When its do-not-disrupt annotation lapses: 0 without one, NEVER_MS if it does not. */
+int64_t pod_protected_until(const struct pod *pod);
+bool pod_is_evictable(const struct pod *pod, int64_t now_ms);
+bool pod_holds_up_drain(const struct pod *pod, int64_t now_ms);
+
+bool disruption_budget_covers(const struct disruption_budget *budget, const struct pod *pod);
+
+/* Names the pods that can stand in for this one: those of its class and controller. The same
+ * in every process, and for the pod's successor. */
+uint64_t pod_seat_key(const struct pod *pod);

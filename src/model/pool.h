@@ -1,0 +1,43 @@
+/* NodePools and the node classes that they refer to. */
+#pragma once
+
+#include "model/node.h"
+
+struct json;
+
+#define CONDITION_VALIDATION_SUCCEEDED "ValidationSucceeded"
+#define CONDITION_NODE_CLASS_READY "NodeClassReady"
+#define CONDITION_REGISTRATION_HEALTHY "NodeRegistrationHealthy"
+
+struct node_pool {
+    struct object meta;
+    int64_t generation;
+    const struct labels *annotations;
+
+    const struct json *template; /* spec.template as written, for claims and hashes */
+    struct claim_spec spec;
+
+    /* What each of its nodes carries: the template's labels, the pool's and the class's. */
+    const struct labels *node_labels;
+    struct resources limits; /* `nodes` among them */
+    int32_t weight;
+    bool is_static; /* it has spec.replicas */
+
+    /* NULL, or why the pool may launch nothing, naming the field. */
+    const char *invalid;
+
+    /* Whether it may launch: its Ready condition; from a file, true unless it is invalid. */
+    bool ready;
+    struct conditions conditions;
+    struct resources status_resources;
+    int64_t class_generation; /* status.nodeClassObservedGeneration */
+};
+
+/* Any provider's class. `meta.name` is its class_ref key. */
+struct node_class {
+    struct object meta;
+    const char *name; /* metadata.name */
+    int64_t generation;
+    struct conditions conditions;
+    const struct json *json; /* the whole object, for its provider */
+};

@@ -1,0 +1,46 @@
+/* Taints and tolerations. */
+#pragma once
+
+#include "base/atom.h"
+
+enum taint_effect {
+    EFFECT_ANY, /* in a toleration only */
+    EFFECT_NO_SCHEDULE,
+    EFFECT_PREFER_NO_SCHEDULE,
+    EFFECT_NO_EXECUTE,
+};
+
+struct taint {
+    const struct atom *key;
+    const struct atom *value; /* never NULL */
+    enum taint_effect effect;
+    int64_t added_ms;
+};
+
+struct taints {
+    const struct taint *items; /* in the object's order */
+    uint32_t count;
+};
+
+struct toleration {
+    const struct atom *key;   /* NULL: every key */
+    const struct atom *value; /* NULL: every value (operator Exists) */
+    enum taint_effect effect;
+};
+
+struct tolerations {
+    const struct toleration *items;
+    uint32_t count;
+};
+
+const char *taint_effect_name(enum taint_effect effect);
+
+/* The taint with this key and effect (EFFECT_ANY for any), or NULL. */
+const struct taint *taints_find(struct taints taints, const struct atom *key,
+                                enum taint_effect effect);
+
+/* Whether it is one that a starting node carries and sheds by itself: not-ready, unreachable,
+ * the cloud provider's uninitialized, unregistered, or a readiness gate's. */
+bool taint_is_ephemeral(const struct taint *taint);
+
+bool tolerations_allow(struct tolerations tolerations, const struct taint *taint);

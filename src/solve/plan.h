@@ -1,0 +1,61 @@
+/* What the solver decides. A plan lives in an arena and borrows from its snapshot. */
+#pragma once
+
+#include "model/catalog.h"
+#include "model/pool.h"
+#include "state/snapshot.h"
+
+#define MAX_ALTERNATIVES 60
+
+struct pod_list {
+    const struct pod *const *items; /* in object_compare order */
+    uint32_t count;
+};
+
+/* A node to launch. Whatever satisfies `requirements` holds all its pods and its DaemonSets. */
+struct planned_claim {
+    const struct node_pool *pool;
+
+    /* The pool's, narrowed by the pods', by the topology that they rely on, and to the instance
+     * types below. */
+    struct requirements requirements;
+
+    /* Keys of `requirements` that no provider sets: the claim must carry an allowed value of
+     * each as a label. */
+    struct atoms custom_keys;
+    bool min_values_relaxed;
+
+    const struct instance_type *type; /* the preferred one */
+    const struct offering *offering;
+    double price; /* dollars per hour, as expected */
+    struct {
+        const struct instance_type *const *items; /* cheapest first, without `type` */
+        uint32_t count;
+    } alternatives;
+
+    struct pod_list pods;
+    struct seats seats;
+    struct resources requests; /* the pods', and the least that any type's DaemonSets take */
+    struct resources used;     /* the pods', and what the DaemonSets of `type` take */
+};
+
+/* Pods that have room on a node that exists or is on its way. */
+struct placement {
+    const struct host *host;
+    struct pod_list pods;
+};
+
+struct unschedulable {
+    const struct pod *pod;
+    const char *reason;
+};
+
+struct plan {
+    VEC(struct planned_claim) claims;
+    VEC(struct placement) placements;
+    VEC(struct unschedulable) unschedulable;
+
+    double launch_cost; /* of `claims`, in dollars per hour */
+    double lower_bound; /* no set of new nodes holds the same pods for less */
+    bool spot_prices_assumed;
+};

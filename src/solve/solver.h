@@ -1,0 +1,17 @@
+/* The solver: where pending pods go, and which nodes to launch for them. */
+#pragma once
+
+#include "solve/plan.h"
+
+/* Zeroed options are the defaults. */
+struct solve_options {
+    bool ignore_preferences;     /* PREFERENCE_POLICY=Ignore */
+    bool min_values_best_effort; /* MIN_VALUES_POLICY=BestEffort */
+};
+
+/* Places the provisionable pods, and those that must leave a node that is going away.
+ *
+ * Equal snapshots yield equal plans. A pod that fits nowhere appears in the plan with its
+ * reason. It may run on any thread. */
+struct plan *solver_plan(const struct snapshot *snapshot, const struct solve_options *options,
+                         struct arena *arena);

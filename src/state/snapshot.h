@@ -1,0 +1,33 @@
+/* The cluster at one moment, with tenon's own unconfirmed writes included.
+ *
+ * A snapshot pins all that it refers to, so any thread may read it. It is taken and freed on
+ * the loop's thread. */
+#pragma once
+
+#include "state/host.h"
+
+struct object_list {
+    const struct object *const *items; /* in object_compare order */
+    uint32_t count;
+};
+
+struct snapshot {
+    int64_t now_ms;
+    struct {
+        const struct host *const *items; /* by host_name, with numbers in order */
+        uint32_t count;
+    } hosts;
+
+    /* KIND_POD lists only the pods that have no node and are not terminal. KIND_NODE and
+     * KIND_NODE_CLAIM are empty: see `hosts`. */
+    struct object_list objects[KIND_COUNT];
+};
+
+struct state;
+
+struct snapshot *snapshot_take(struct state *state, int64_t now_ms);
+void snapshot_free(struct snapshot *snapshot);
+
+/* The kind's struct, or NULL. */
+const void *snapshot_find(const struct snapshot *snapshot, enum kind kind,
+                          const struct atom *namespace, const char *name);
