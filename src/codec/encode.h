@@ -1,0 +1,31 @@
+/* Parts of the model as Kubernetes JSON. The caller owns each returned value. */
+#pragma once
+
+#include "codec/json.h"
+#include "model/node.h"
+
+/* {"cpu": "250m", ...} */
+struct json *resources_encode(struct resources resources);
+
+/* {"key": "value", ...}: labels or annotations. */
+struct json *labels_encode(const struct labels *labels);
+
+struct json *taint_encode(const struct taint *taint);
+struct json *taints_encode(struct taints taints);
+
+/* As metav1.Condition, which needs a reason: an empty one becomes the type. */
+struct json *condition_encode(const struct condition *condition);
+struct json *conditions_encode(struct conditions conditions);
+
+/* A NodeClaim's spec.requirements, in which one requirement may take several entries. The list
+ * decodes to what was given, except that "one of these values, or absent", which has no spelling,
+ * loses "absent". FIELD_NODE_NAME is left out. The CRD accepts CLAIM_REQUIREMENTS_MAX entries. */
+struct json *requirements_encode(struct requirements requirements);
+#define CLAIM_REQUIREMENTS_MAX 100
+
+/* The value of the annotation ANNOTATION_SEATS: "hexkey=count,...". */
+const char *seats_encode(struct arena *arena, struct seats seats);
+
+/* A label value that `requirement` allows, always the same one; NULL if it allows none. Whether
+ * to leave out a label that may be absent is the caller's choice. */
+const char *requirement_pick_value(struct arena *arena, const struct requirement *requirement);
