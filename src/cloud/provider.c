@@ -1,0 +1,70 @@
+/* Dispatch to a provider's implementation. */
+#include "cloud/provider.h"
+
+#include "base/text.h"
+
+struct instance_ref instance_ref_of(const struct node_claim *claim)
+{
+    return (struct instance_ref){claim->meta.name, claim->meta.uid, claim->provider_id};
+}
+
+void provider_free(struct provider *provider)
+{
+    if (provider)
+        provider->ops->free(provider);
+}
+
+const struct kube_resource *provider_class_kind(const struct provider *provider,
+                                                const struct class_ref *ref)
+{
+    for (uint32_t i = 0; i < provider->class_kind_count; i++) {
+        const struct kube_resource *kind = provider->class_kinds[i];
+
+        if (text_equal(kind->group, ref->group) && text_equal(kind->kind, ref->kind))
+            return kind;
+    }
+    return NULL;
+}
+
+void provider_class_changed(struct provider *provider, const struct node_class *class)
+{
+    provider->ops->class_changed(provider, class);
+}
+
+void provider_class_removed(struct provider *provider, const char *key)
+{
+    provider->ops->class_removed(provider, key);
+}
+
+void provider_start(struct provider *provider)
+{
+    provider->ops->start(provider);
+}
+
+void provider_stop(struct provider *provider)
+{
+    provider->ops->stop(provider);
+}
+
+struct operation *provider_launch(struct provider *provider, const struct node_claim *claim,
+                                  provider_reply_fn *done, void *context)
+{
+    return provider->ops->launch(provider, claim, done, context);
+}
+
+struct operation *provider_get(struct provider *provider, const struct instance_ref *ref,
+                               provider_reply_fn *done, void *context)
+{
+    return provider->ops->get(provider, ref, done, context);
+}
+
+struct operation *provider_terminate(struct provider *provider, const struct instance_ref *ref,
+                                     provider_reply_fn *done, void *context)
+{
+    return provider->ops->terminate(provider, ref, done, context);
+}
+
+struct operation *provider_list(struct provider *provider, provider_reply_fn *done, void *context)
+{
+    return provider->ops->list(provider, done, context);
+}

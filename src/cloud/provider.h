@@ -1,0 +1,115 @@
+/* The interface to whatever sells machines. Nothing here blocks.
+ *
+ * Requests follow the platform's rules: the callback runs once, never from the call that starts
+ * the request, and the caller always frees the operation, which cancels the callback but not
+ * necessarily the effect. Free all operations before the provider. */
+#pragma once
+
+#include "kube/resource.h"
+#include "model/catalog.h"
+#include "model/pool.h"
+#include "net/platform.h"
+
+struct provider_handler {
+    /* What a class can launch is known, or has changed. Retain the catalog to keep it. May be
+     * called from within provider_class_changed. */
+    void (*catalog_changed)(void *context, const struct catalog *catalog);
+};
+
+/* The first member of an implementation's struct. */
+struct provider {
+    const struct provider_ops *ops;
+
+    /* The kinds of node class that it serves. A cluster needs the CRD of only one of them. */
+    const struct kube_resource *const *class_kinds;
+    uint32_t class_kind_count;
+
+    /* The owner sets these before it announces the first class. */
+    struct provider_handler handler;
+    void *context;
+};
+
+/* Which machine a request is about. Strings are copied. */
+struct instance_ref {
+    const char *claim_name;
+    const char *claim_uid;
+    const char *provider_id; /* "" if the claim never recorded one */
+};
+
+struct instance {
+    struct instance_ref ref;
+    int64_t launched_ms;
+
+    /* Of a launch only. The labels and annotations are those to add to the claim. */
+    const struct labels *labels;
+    const struct labels *annotations;
+    struct resources capacity;
+    struct resources allocatable;
+    const char *image_id; /* "" if there is no such thing */
+};
+
+/* Lasts until the callback returns, even if that frees the operation. Errors that a request does
+ * not list below mean: try again later. */
+struct provider_reply {
+    struct error error;
+    const struct instance *instances;
+    uint32_t count;
+};
+
+typedef void provider_reply_fn(void *context, const struct provider_reply *reply);
+
+struct instance_ref instance_ref_of(const struct node_claim *claim);
+
+/* Accepts NULL. */
+void provider_free(struct provider *provider);
+
+/* The kind that a pool or claim refers to, or NULL if it is another provider's. */
+const struct kube_resource *provider_class_kind(const struct provider *provider,
+                                                const struct class_ref *ref);
+
+/* Announce every version of every class, on a standby too. The provider retains the class, hands
+ * back its catalog and, while started, keeps its status. */
+void provider_class_changed(struct provider *provider, const struct node_class *class);
+
+/* `key` is the class's `meta.name`. The owner drops the catalog itself. */
+void provider_class_removed(struct provider *provider, const char *key);
+
+/* Start on winning the lease and stop on giving it up. Requests need a started provider. */
+void provider_start(struct provider *provider);
+void provider_stop(struct provider *provider);
+
+/* Replies with the claim's one instance, launching it unless any process already has.
+ *
+ *   ERROR_NO_CAPACITY  nothing that the claim allows can be had; the catalog already says so
+ *   ERROR_NOT_READY    its class is missing or cannot launch
+ *
+ * After either of these the claim has no instance. */
+struct operation *provider_launch(struct provider *provider, const struct node_claim *claim,
+                                  provider_reply_fn *done, void *context);
+
+/* Replies with the instance, or ERROR_NOT_FOUND. */
+struct operation *provider_get(struct provider *provider, const struct instance_ref *ref,
+                               provider_reply_fn *done, void *context);
+
+/* Success means that termination is under way: ask again until ERROR_NOT_FOUND says that the
+ * instance is gone, or never was. Finds an instance whose launch was not recorded, too. */
+struct operation *provider_terminate(struct provider *provider, const struct instance_ref *ref,
+                                     provider_reply_fn *done, void *context);
+
+/* Replies with all of this cluster's instances. The latest launches may be missing. */
+struct operation *provider_list(struct provider *provider, provider_reply_fn *done, void *context);
+
+struct provider_ops {
+    void (*free)(struct provider *provider);
+    void (*class_changed)(struct provider *provider, const struct node_class *class);
+    void (*class_removed)(struct provider *provider, const char *key);
+    void (*start)(struct provider *provider);
+    void (*stop)(struct provider *provider);
+    struct operation *(*launch)(struct provider *provider, const struct node_claim *claim,
+                                provider_reply_fn *done, void *context);
+    struct operation *(*get)(struct provider *provider, const struct instance_ref *ref,
+                             provider_reply_fn *done, void *context);
+    struct operation *(*terminate)(struct provider *provider, const struct instance_ref *ref,
+                                   provider_reply_fn *done, void *context);
+    struct operation *(*list)(struct provider *provider, provider_reply_fn *done, void *context);
+};
