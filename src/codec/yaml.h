@@ -3,6 +3,9 @@
 
 #include "codec/json.h"
 
+#define YAML_MAX_DEPTH 200
+#define YAML_MAX_ALIASED_MIB 256 /* of memory, for the copies that one stream's aliases make */
+
 /* Called for each document that is not empty. It owns `document`; false stops the reading. */
 typedef bool yaml_document_fn(void *context, struct json *document, struct error *err);
 

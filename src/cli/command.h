@@ -1,0 +1,24 @@
+/* The commands of the program. A new one is declared here and listed in command.c. */
+#pragma once
+
+#include "cli/flags.h"
+
+struct command {
+    const char *name;
+    const char *summary;     /* one line, for the list of commands */
+    const char *description; /* paragraphs, broken at 80 columns, with a final newline */
+    const char *examples;    /* indented lines, with a final newline; or NULL */
+    const char *operands;    /* as in "nodes [NAME]"; NULL if it takes none */
+    struct flag_set flags;
+    size_t options_size; /* of the struct that `flags` fill */
+
+    /* On false the error is printed, and the exit status is 2 for ERROR_USAGE and otherwise 1.
+     * An error without text prints nothing, for a command that has logged it already. */
+    bool (*run)(const void *options, struct flag_list operands, struct error *err);
+};
+
+/* Runs the command line, and returns the exit status. Both lists end in NULL. */
+int command_main(char *const *arguments, char *const *environment);
+
+/* Writes to standard output, failing if any of it is lost. */
+MUST_CHECK bool command_print(const struct buf *text, struct error *err);
