@@ -1,0 +1,78 @@
+"""Fixtures for tests against a real control plane."""
+
+from contextlib import ExitStack, closing
+
+import pytest
+
+from support.reset import Baseline
+from support.tenon import Tenon
+from tools.localcluster import Cluster, Options, Ports
+
+
+@pytest.fixture(scope="session")
+def _shared_cluster():
+    with Cluster() as shared:
+        yield shared, Baseline(shared.api)
+
+
+@pytest.fixture
+def cluster(_shared_cluster):
+    """The session's control plane, with tenon's CRDs and nothing left from earlier tests."""
+    shared, baseline = _shared_cluster
+    if "kube-apiserver" not in shared.processes:
+        shared.start_api_server()
+    shared.require_running()
+    baseline.restore()
+    return shared
+
+
+@pytest.fixture
+def api(cluster):
+    return cluster.api
+
+
+@pytest.fixture
+def private_cluster():
+    """private_cluster(crds=[...], scheduler=False, audit=True) starts one for this test alone."""
+    with ExitStack() as cleanup:
+        yield lambda **options: cleanup.enter_context(Cluster(Options(**options)))
+
+
+@pytest.fixture(scope="session")
+def upstream_crds(testdata):
+    return testdata / "upstream" / "karpenter-crds"
+
+
+@pytest.fixture
+def start_tenon(request, tenon_bin, tmp_path, private_cluster):
+    """start_tenon(*flags) starts `tenon run --provider sim` and returns a Tenon once it is ready.
+
+    It uses the shared cluster unless given a `kubeconfig`. Asking for `private_cluster` here
+    makes those clusters outlive tenon.
+    """
+    started = []
+
+    def start(*flags, kubeconfig=None, env=None, ready=True, binary=tenon_bin, command=None):
+        kubeconfig = kubeconfig or request.getfixturevalue("cluster").kubeconfig
+        command = command or ["run", "--provider", "sim"]
+        log_path = tmp_path / f"tenon-{len(started)}.log"
+        tenon = Tenon([binary, *command, "--kubeconfig", kubeconfig, *flags], log_path, ports, env)
+        started.append(tenon)
+        cleanup.callback(tenon.finish)
+        if ready:
+            tenon.wait_ready()
+        return tenon
+
+    request.node.tenons = started
+    with ExitStack() as cleanup:
+        ports = cleanup.enter_context(closing(Ports()))
+        yield start
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """Show tenon's log with a failure."""
+    report = (yield).get_result()
+    if report.failed:
+        for tenon in getattr(item, "tenons", []):
+            report.sections.append((f"End of {tenon.log_path}", tenon.log_tail(100)))

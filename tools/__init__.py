@@ -1,0 +1,1 @@
+"""Tools for developing, testing and demonstrating tenon."""

@@ -1,0 +1,21 @@
+"""A real Kubernetes control plane on loopback, for the demo, tests and benchmarks."""
+
+from .api import Api, ApiError, Object, load_manifests
+from .cluster import Cluster, Options
+from .errors import ClusterError
+from .processes import Ports, Process, exit_on_signals
+from .waiting import eventually
+
+__all__ = [
+    "Api",
+    "ApiError",
+    "Cluster",
+    "ClusterError",
+    "Object",
+    "Options",
+    "Ports",
+    "Process",
+    "eventually",
+    "exit_on_signals",
+    "load_manifests",
+]
