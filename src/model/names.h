@@ -24,6 +24,7 @@
 #define ANNOTATION_DO_NOT_DISRUPT "karpenter.sh/do-not-disrupt"
 #define ANNOTATION_SEATS "tenon.sh/seats"
 #define ANNOTATION_PRICE "tenon.sh/price"
+#define ANNOTATION_NOMINATED_NODE "tenon.sh/nominated-node"
 
 #define FINALIZER_TERMINATION "karpenter.sh/termination"
 

@@ -74,6 +74,9 @@ void *object_derive(const void *object);
 void object_retain(const void *object);
 void object_release(const void *object);
 
+/* Passes the caller's reference to `arena`. */
+void object_give(struct arena *arena, const void *object);
+
 /* By namespace, then by name with numbers in order. */
 int object_compare(const struct object *a, const struct object *b);
 
@@ -83,3 +86,4 @@ const char *object_key(struct arena *arena, const struct object *object);
 bool texts_contain(struct texts texts, const char *text);
 const struct condition *conditions_find(struct conditions conditions, const char *type);
 bool conditions_true(struct conditions conditions, const char *type);
+const char *condition_status_name(enum condition_status status);

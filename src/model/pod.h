@@ -63,6 +63,20 @@ struct disruption_budget {
     bool allows_unready; /* unhealthyPodEvictionPolicy AlwaysAllow */
 };
 
+/* Returns a new reference. */
+const struct owner *owner_intern(struct interner *interner, enum owner_kind kind,
+                                 const char *kind_name, const char *name, const char *uid);
+
+/* Frees an owner that nobody holds; for its pool. */
+void owner_destroy(void *owner);
+
+/* Copies `draft` and its texts into one heap block with one reference, which holds the draft's
+ * shared values anew. */
+RETURNS_NONNULL struct pod *pod_pack(const struct pod *draft);
+
+/* Frees what pod_pack made; for object_release. */
+void pod_destroy(struct pod *pod);
+
 bool pod_is_terminal(const struct pod *pod);
 bool pod_is_active(const struct pod *pod);
 bool pod_is_daemon(const struct pod *pod);

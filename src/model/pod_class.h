@@ -91,4 +91,12 @@ struct pod_class {
     const char *refusal;
 };
 
+/* The one class equal to `draft`, with a new reference. It takes the draft's arena, which holds
+ * all that the draft points to. `key` and `fingerprint` are filled in. */
+RETURNS_NONNULL const struct pod_class *pod_class_intern_take(struct interner *interner,
+                                                              struct pod_class *draft);
+
+/* Frees a class that nobody holds; for its pool. */
+void pod_class_destroy(void *class);
+
 bool host_ports_conflict(const struct host_port *a, const struct host_port *b);

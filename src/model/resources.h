@@ -22,6 +22,14 @@ struct resources {
 MUST_CHECK bool quantity_parse(const char *text, const struct atom *name, int64_t *out,
                                struct error *err);
 
+/* Thousandths of a unit, the precision that the API server keeps: for sums that round once. */
+typedef __uint128_t quantity_milli;
+
+MUST_CHECK bool quantity_parse_milli(const char *text, quantity_milli *out, struct error *err);
+
+/* In the unit of the resource `name`, rounded up and saturating. */
+int64_t quantity_round(quantity_milli milli, const struct atom *name);
+
 struct quantity_text {
     char text[32];
 };

@@ -1,0 +1,22 @@
+#include "model/interner.h"
+
+#include "model/names.h"
+#include "model/pod.h"
+
+void interner_init(struct interner *interner)
+{
+    *interner = (struct interner){
+        .label_sets.destroy = labels_destroy,
+        .pod_classes.destroy = pod_class_destroy,
+        .owners.destroy = owner_destroy,
+    };
+    atom_pool_init(&interner->atoms, known_atoms, KNOWN_COUNT);
+}
+
+void interner_done(struct interner *interner)
+{
+    shared_pool_done(&interner->pod_classes);
+    shared_pool_done(&interner->owners);
+    shared_pool_done(&interner->label_sets);
+    atom_pool_done(&interner->atoms); /* last, since the others hold atoms */
+}

@@ -1,0 +1,18 @@
+#include "model/node.h"
+
+#include "model/names.h"
+
+bool node_is_ready(const struct node *node)
+{
+    return conditions_true(node->conditions, CONDITION_READY);
+}
+
+bool node_is_registered(const struct node *node)
+{
+    return labels_get(node->meta.labels, KNOWN(LABEL_REGISTERED)) == KNOWN(VALUE_TRUE);
+}
+
+bool node_is_initialized(const struct node *node)
+{
+    return labels_get(node->meta.labels, KNOWN(LABEL_INITIALIZED)) == KNOWN(VALUE_TRUE);
+}

@@ -1,0 +1,47 @@
+#include "model/taint.h"
+
+#include "base/text.h"
+#include "base/vec.h"
+#include "model/names.h"
+
+const char *taint_effect_name(enum taint_effect effect)
+{
+    static const char *const names[] = {
+        [EFFECT_ANY] = "",
+        [EFFECT_NO_SCHEDULE] = "NoSchedule",
+        [EFFECT_PREFER_NO_SCHEDULE] = "PreferNoSchedule",
+        [EFFECT_NO_EXECUTE] = "NoExecute",
+    };
+
+    return names[effect];
+}
+
+const struct taint *taints_find(struct taints taints, const struct atom *key,
+                                enum taint_effect effect)
+{
+    VEC_EACH(taint, &taints)
+        if (taint->key == key && (effect == EFFECT_ANY || taint->effect == effect))
+            return taint;
+    return NULL;
+}
+
+bool taint_is_ephemeral(const struct taint *taint)
+{
+    const char *key = taint->key->text;
+
+    return taint->key == KNOWN(TAINT_UNREGISTERED) ||
+           text_equal(key, "node.kubernetes.io/not-ready") ||
+           text_equal(key, "node.kubernetes.io/unreachable") ||
+           text_equal(key, "node.cloudprovider.kubernetes.io/uninitialized") ||
+           text_starts_with(key, "readiness.k8s.io/");
+}
+
+bool tolerations_allow(struct tolerations tolerations, const struct taint *taint)
+{
+    VEC_EACH(toleration, &tolerations)
+        if ((!toleration->key || toleration->key == taint->key) &&
+            (!toleration->value || toleration->value == taint->value) &&
+            (toleration->effect == EFFECT_ANY || toleration->effect == taint->effect))
+            return true;
+    return false;
+}
