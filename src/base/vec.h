@@ -38,7 +38,7 @@
 
 /* Loops with `item` pointing at each element of anything that has `items` and `count`. */
 #define VEC_EACH(item, vec)                                \
-    for (__typeof__(&(vec)->items[0]) item = (vec)->items; \
+    for (__typeof__((vec)->items[0]) *item = (vec)->items; \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 RETURNS_NONNULL void *vec_grow(struct arena *arena, void *items, uint32_t *capacity, size_t size);
