@@ -22,3 +22,6 @@ int command_main(char *const *arguments, char *const *environment);
 
 /* Writes to standard output, failing if any of it is lost. */
 MUST_CHECK bool command_print(const struct buf *text, struct error *err);
+
+/* Writes "prefix: message" to standard error, with control characters made harmless. */
+void command_complain(const char *prefix, const char *message);

@@ -1,9 +1,9 @@
-#include <stdio.h>
+/* The program's entry. Everything else is in a library that the tests link too. */
+#include <unistd.h>
 
-#include "base/version.h"
+#include "cli/command.h"
 
-int main(void)
+int main(int argc, char **argv)
 {
-    printf("tenon %s\n", tenon_version());
-    return 0;
+    return command_main(argv + (argc > 0), environ);
 }

@@ -1,0 +1,35 @@
+/* Catalogs of EC2 instance types. */
+#pragma once
+
+#include "catalog/ec2_class.h"
+#include "model/catalog.h"
+
+#define LABEL_EC2_ZONE_ID "topology.k8s.aws/zone-id"
+#define LABEL_EC2_TENANCY EC2_INSTANCE_LABEL_PREFIX "tenancy"
+
+#define DEFAULT_SPOT_DISCOUNT 0.6
+
+struct ec2_zone {
+    const char *name;
+    const char *id; /* NULL if unknown: it differs between accounts */
+};
+
+/* Where every type is taken to be on offer, and at what price. */
+struct ec2_market {
+    const struct ec2_zone *zones; /* besides us-east-1a, b and c; the first known ID counts */
+    uint32_t zone_count;
+    double spot_discount; /* the share by which spot undercuts the on-demand price */
+    bool dedicated;       /* offer dedicated tenancy too, at the same price */
+};
+
+/* Offers each of `specs` that has a price and can run the class's system. `key` is the class's
+ * class_ref key. The caller gets the one reference. */
+struct catalog *ec2_catalog_new(struct interner *interner, const char *key,
+                                const struct ec2_class *class, struct ec2_specs specs,
+                                const struct ec2_market *market);
+
+/* The same from the built-in table, for a whole EC2NodeClass or, with NULL, AL2023's defaults.
+ * Returns NULL on an error, which names the class's field. */
+MUST_CHECK struct catalog *ec2_catalog_builtin(struct interner *interner, const char *key,
+                                               const struct json *class_object,
+                                               const struct ec2_market *market, struct error *err);

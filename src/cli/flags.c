@@ -1,0 +1,234 @@
+#include "cli/flags.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/time.h"
+#include "report/terminal.h"
+
+/* A flag, and the member that it fills. */
+struct slot {
+    const struct flag *flag;
+    void *member;
+    bool given;
+};
+
+struct parser {
+    VEC(struct slot) slots;
+    struct arena *arena;
+    char *const *next; /* argument */
+    struct error *err;
+};
+
+/* The position of `word` in "a|b|c", or -1. */
+static int find_word(const char *words, const char *word)
+{
+    for (int position = 0; *words; position++) {
+        size_t length = strcspn(words, "|");
+
+        if (length == strlen(word) && strncmp(words, word, length) == 0)
+            return position;
+        words += length + (words[length] == '|');
+    }
+    return -1;
+}
+
+static bool expected(struct error *err, const char *what, const char *text)
+{
+    return error_set(err, ERROR_USAGE, "expected %s, not \"%s\"", what, text);
+}
+
+static bool check_range(const struct flag *flag, double number, const char *text, struct error *err)
+{
+    if ((flag->min == 0 && flag->max == 0) || (number >= flag->min && number <= flag->max))
+        return true;
+    return error_set(err, ERROR_USAGE, "expected a number from %.15g to %.15g, not %s", flag->min,
+                     flag->max, text);
+}
+
+static bool read_number(const struct flag *flag, const char *text, double *out, struct error *err)
+{
+    char *end = NULL;
+
+    *out = strtod(text, &end);
+    if (end == text || *end || !isfinite(*out))
+        return expected(err, "a number", text);
+    return check_range(flag, *out, text, err);
+}
+
+static bool assign(struct parser *parser, const struct slot *slot, const char *text)
+{
+    const struct flag *flag = slot->flag;
+    struct error *err = parser->err;
+    struct flag_list *list = slot->member;
+    int64_t *whole = slot->member;
+    bool *truth = slot->member;
+    int *choice = slot->member;
+
+    switch (flag->type) {
+    case FLAG_BOOL:
+        *truth = find_word("true|True|TRUE|t|T|1", text) >= 0;
+        return *truth || find_word("false|False|FALSE|f|F|0", text) >= 0 ||
+               expected(err, "true or false", text);
+    case FLAG_STRING:
+        *(const char **)slot->member = text;
+        return true;
+    case FLAG_LIST:
+        vec_push_in(parser->arena, list, text);
+        return true;
+    case FLAG_INT:
+        return text_to_int(text, whole) ? check_range(flag, (double)*whole, text, err)
+                                        : expected(err, "a whole number", text);
+    case FLAG_NUMBER:
+        return read_number(flag, text, slot->member, err);
+    case FLAG_DURATION:
+        return (duration_parse(text, whole, err) && *whole >= 0) ||
+               expected(err, "a duration such as 500ms, 10s or 1h30m", text);
+    case FLAG_CHOICE:
+        *choice = find_word(flag->value_name, text);
+        return *choice >= 0 || expected(err, flag->value_name, text);
+    }
+    return false;
+}
+
+static struct slot *find_slot(struct parser *parser, const char *name, size_t length)
+{
+    VEC_EACH(slot, &parser->slots)
+        if (strncmp(slot->flag->name, name, length) == 0 && !slot->flag->name[length])
+            return slot;
+    return NULL;
+}
+
+static struct slot *find_letter(struct parser *parser, char letter)
+{
+    VEC_EACH(slot, &parser->slots)
+        if (slot->flag->letter == letter)
+            return slot;
+    return NULL;
+}
+
+/* Go programs take long names after one dash too, and manifests written for them rely on it. */
+static bool read_flag(struct parser *parser, const char *argument)
+{
+    const char *name = argument + (argument[1] == '-' ? 2 : 1);
+    size_t length = strcspn(name, "=");
+    struct slot *slot = find_slot(parser, name, length);
+    const char *value = name[length] ? name + length + 1 : NULL;
+
+    if (!slot && argument[1] != '-') {
+        slot = find_letter(parser, *name);
+        value = name[1] ? name + 1 + (name[1] == '=') : NULL;
+    }
+    if (!slot)
+        return error_set(parser->err, ERROR_USAGE, "unknown flag %.*s", (int)strcspn(argument, "="),
+                         argument);
+    if (!value && slot->flag->type == FLAG_BOOL)
+        value = "true";
+    if (!value && !*parser->next)
+        return error_set(parser->err, ERROR_USAGE, "%s needs a value", argument);
+    slot->given = true;
+    return assign(parser, slot, value ? value : *parser->next++) ||
+           error_wrap(parser->err, "--%s", slot->flag->name);
+}
+
+static const char *find_variable(char *const *environment, const char *name)
+{
+    for (; name && *environment; environment++)
+        if (text_starts_with(*environment, name) && (*environment)[strlen(name)] == '=')
+            return *environment + strlen(name) + 1;
+    return NULL;
+}
+
+/* An empty variable counts as unset, since charts often render one. */
+static bool fill_missing(struct parser *parser, const struct slot *slot, char *const *environment)
+{
+    const struct flag *flag = slot->flag;
+    const char *value = find_variable(environment, flag->variable);
+
+    if (!text_empty(value))
+        return assign(parser, slot, value) || error_wrap(parser->err, "%s", flag->variable);
+    return !flag->fallback || assign(parser, slot, flag->fallback);
+}
+
+static bool read_arguments(struct parser *parser, struct flag_result *result)
+{
+    bool flags_ended = false;
+
+    while (*parser->next && !result->wants_help) {
+        const char *argument = *parser->next++;
+
+        if (flags_ended || argument[0] != '-' || !argument[1])
+            vec_push_in(parser->arena, &result->operands, argument);
+        else if (text_equal(argument, "--"))
+            flags_ended = true;
+        else if (find_word("-h|--help|-help", argument) >= 0)
+            result->wants_help = true;
+        else if (!read_flag(parser, argument))
+            return false;
+    }
+    return true;
+}
+
+bool flags_parse(struct flag_set set, char *const *arguments, char *const *environment,
+                 struct arena *arena, void *options, struct flag_result *result, struct error *err)
+{
+    struct parser parser = {.arena = arena, .next = arguments, .err = err};
+
+    *result = (struct flag_result){0};
+    for (size_t i = 0; i < set.count; i++) {
+        const struct flag_group *group = set.sections[i].group;
+        char *base = (char *)options + set.sections[i].offset;
+
+        for (size_t j = 0; j < group->count; j++)
+            vec_push_in(arena, &parser.slots,
+                        (struct slot){&group->flags[j], base + group->flags[j].offset});
+    }
+    if (!read_arguments(&parser, result))
+        return false;
+    VEC_EACH(slot, &parser.slots)
+        if (!result->wants_help && !slot->given && !fill_missing(&parser, slot, environment))
+            return false;
+    return true;
+}
+
+static const char *value_name(const struct flag *flag)
+{
+    static const char *const names[] = {
+        [FLAG_BOOL] = "",   [FLAG_STRING] = "TEXT",   [FLAG_LIST] = "TEXT",
+        [FLAG_INT] = "N",   [FLAG_NUMBER] = "NUMBER", [FLAG_DURATION] = "DURATION",
+        [FLAG_CHOICE] = "",
+    };
+
+    return flag->value_name ? flag->value_name : names[flag->type];
+}
+
+static void describe_flag(struct buf *out, const struct flag *flag)
+{
+    SCOPED_BUF(help);
+
+    buf_add_text(out, "  ");
+    if (flag->letter)
+        buf_printf(out, "-%c, ", flag->letter);
+    buf_printf(out, "--%s%s%s\n", flag->name, *value_name(flag) ? " " : "", value_name(flag));
+
+    buf_add_text(&help, flag->help);
+    if (flag->type == FLAG_LIST)
+        buf_add_text(&help, " May be repeated.");
+    if (!text_empty(flag->fallback))
+        buf_printf(&help, " Default: %s.", flag->fallback);
+    if (flag->variable)
+        buf_printf(&help, " Variable: %s.", flag->variable);
+    terminal_wrap(out, buf_text(&help), 6, TERMINAL_DEFAULT_WIDTH);
+}
+
+void flags_describe(struct buf *out, struct flag_set set)
+{
+    for (size_t i = 0; i < set.count; i++) {
+        const struct flag_group *group = set.sections[i].group;
+
+        buf_printf(out, "\n%s:\n", group->title);
+        for (size_t j = 0; j < group->count; j++)
+            describe_flag(out, &group->flags[j]);
+    }
+}

@@ -1,0 +1,33 @@
+/* Manifests into a state, as if they had been applied to a cluster with no scheduler. */
+#pragma once
+
+#include "codec/json.h"
+#include "state/state.h"
+
+#define FILES_MAX_MIB 1024     /* of one file */
+#define FILES_MAX_PODS 2000000 /* that workloads add; their volume claims count as pods too */
+
+struct files_options {
+    double spot_discount;
+    const struct json *kwok_types; /* NULL for the default ones */
+
+    /* Told of input that is accepted but may not mean what its author thinks. May be NULL. */
+    void (*warn)(void *context, const char *message);
+    void *context;
+};
+
+struct files;
+
+/* Borrows `state`, and copies `options`. */
+struct files *files_new(struct state *state, const struct files_options *options);
+void files_free(struct files *files);
+
+/* Reads a file, a folder's .yaml, .yml and .json files at any depth, or "-", standard input.
+ * Errors here and below name the file, line, object and field. */
+MUST_CHECK bool files_add_path(struct files *files, const char *path, struct error *err);
+MUST_CHECK bool files_add_text(struct files *files, const char *name, const char *text,
+                               size_t length, struct error *err);
+
+/* Call once, after the last input. Admits the pods, adds the replicas that workloads lack, and
+ * gives each pool a catalog. */
+MUST_CHECK bool files_finish(struct files *files, struct error *err);
