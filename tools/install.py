@@ -88,7 +88,7 @@ def _install_releases(bundle: Bundle, prefix: Path) -> None:
         except (OSError, HTTPException, tarfile.TarError) as error:
             raise InstallError(
                 f"cannot install {release.program} from {release.url}: {error}\n"
-                "Put it on PATH, or install micromamba so that it can come from conda-forge."
+                "With micromamba, mamba or conda on PATH, it can come from conda-forge instead."
             ) from error
 
 

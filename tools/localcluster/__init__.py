@@ -3,7 +3,7 @@
 from .api import Api, ApiError, Object, load_manifests
 from .cluster import Cluster, Options
 from .errors import ClusterError
-from .processes import Ports, Process, exit_on_signals
+from .processes import Ports, Process, run_main
 from .waiting import eventually
 
 __all__ = [
@@ -16,6 +16,6 @@ __all__ = [
     "Ports",
     "Process",
     "eventually",
-    "exit_on_signals",
     "load_manifests",
+    "run_main",
 ]

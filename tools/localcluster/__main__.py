@@ -1,13 +1,11 @@
 """Run a local control plane until interrupted: python3 -m tools.localcluster"""
 
 import argparse
-import sys
 import time
 from pathlib import Path
 
 from .cluster import TENON_CRDS, Cluster, Options
-from .errors import ClusterError
-from .processes import exit_on_signals
+from .processes import run_main
 from .programs import find_programs
 
 
@@ -28,7 +26,6 @@ def main() -> None:
         scheduler=not args.no_scheduler,
         audit=args.audit,
     )
-    exit_on_signals()
     with Cluster(options) as cluster:
         print(cluster.shell_setup())
         print(f"# Logs are in {cluster.folder}. Ctrl-C stops the cluster.", flush=True)
@@ -38,9 +35,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except (ClusterError, OSError) as error:
-        sys.exit(f"localcluster: {error}")
+    run_main(main)

@@ -1,12 +1,13 @@
 """Child processes, ports and scratch folders that never outlive their owner."""
 
+import os
 import random
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from .errors import ClusterError
@@ -14,10 +15,14 @@ from .errors import ClusterError
 LOOPBACK = "127.0.0.1"
 
 
-def exit_on_signals() -> None:
-    """Make SIGTERM and SIGHUP unwind the stack as Ctrl-C does, so that clean-up runs."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
+def run_main(main: Callable[[], None]) -> None:
+    """Run a tool. Signals unwind it so that clean-up runs, and failures print no traceback."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+    try:
+        main()
+    except (ClusterError, OSError) as error:
+        sys.exit(f"error: {error}")
 
 
 class Process:
@@ -61,6 +66,12 @@ class Process:
         self.require_running()
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+    def cpu_seconds(self) -> float:
+        self.require_running()
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        user, system = map(int, fields[11:13])
+        return (user + system) / os.sysconf("SC_CLK_TCK")
 
     def send_signal(self, number: int) -> None:
         self._child.send_signal(number)

@@ -1,0 +1,58 @@
+# The entry points. Each installs what it lacks; docs/development.md has the details.
+
+# Debian's Python modules belong to this interpreter, which may not be first on PATH.
+PYTHON ?= /usr/bin/python3
+JOBS ?= $(shell nproc)
+PYTEST_FLAGS ?= --numprocesses 2 --dist loadfile
+
+C_FILES = $(shell find $(wildcard src tests bench) -name '*.[ch]')
+SHELL_FILES = .ci/run $(wildcard tools/*.sh)
+RUFF = $(PYTHON) -m tools.ruff
+
+.PHONY: all asan test lint format demo bench clean
+.NOTPARALLEL:
+
+all:
+	@tools/setup.sh build
+	@test -f build/build.ninja || cmake -S . -B build -G Ninja
+	cmake --build build --parallel $(JOBS) --target tenon
+
+asan:
+	@tools/setup.sh build test
+	@test -f build/asan/build.ninja || cmake -S . -B build/asan -G Ninja -DTENON_SANITIZE=ON
+	cmake --build build/asan --parallel $(JOBS)
+
+# The release binary is here for the checks of memory use.
+test: asan all
+	@tools/setup.sh cluster
+	$(PYTHON) -m tools.localcluster --install
+	ctest --test-dir build/asan --parallel $(JOBS) --output-on-failure --timeout 300
+	$(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+lint:
+	@tools/setup.sh build test cluster lint
+	$(PYTHON) -m tools.check_layers
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	$(RUFF) format --check
+	$(RUFF) check
+	$(PYTHON) -m mypy
+	shellcheck $(SHELL_FILES)
+	cmake -S . -B build/asan -G Ninja -DTENON_SANITIZE=ON --log-level=WARNING
+	$(PYTHON) -m tools.tidy --jobs $(JOBS) build/asan
+
+format:
+	@tools/setup.sh cluster lint
+	@echo clang-format; clang-format -i $(C_FILES)
+	$(RUFF) check --quiet --select I --fix
+	$(RUFF) format
+
+demo: all
+	@tools/setup.sh cluster
+	@$(PYTHON) -m tools.demo $(if $(filter-out 0,$(KEEP)),--keep)
+
+bench: all
+	@tools/setup.sh cluster
+	$(PYTHON) -m tools.bench $(BENCH_FLAGS)
+
+clean:
+	rm -rf build .mypy_cache .pytest_cache .ruff_cache

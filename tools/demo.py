@@ -1,0 +1,157 @@
+"""Show tenon giving pending pods nodes, on a local control plane and the simulated cloud."""
+
+import argparse
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.localcluster import (
+    Api,
+    Cluster,
+    ClusterError,
+    Object,
+    Ports,
+    Process,
+    eventually,
+    load_manifests,
+    run_main,
+)
+from tools.localcluster.processes import LOOPBACK
+
+ROOT = Path(__file__).resolve().parents[1]
+MANIFESTS = (ROOT / "examples" / "nodepool.yaml", ROOT / "examples" / "deployment.yaml")
+HOURS_PER_MONTH = 730
+TIMEOUT_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    instance_type: str
+    zone: str
+    price: float
+    running_pods: int
+
+
+def read_nodes(api: Api) -> list[Node]:
+    running = api.list("Pod", "default", fieldSelector="status.phase=Running")
+    pod_counts = Counter(pod["spec"]["nodeName"] for pod in running)
+
+    def summarize(metadata: Object) -> Node:
+        labels = metadata.get("labels", {})
+        return Node(
+            metadata["name"],
+            labels.get("node.kubernetes.io/instance-type", "?"),
+            labels.get("topology.kubernetes.io/zone", "?"),
+            float(metadata.get("annotations", {}).get("tenon.sh/price", "nan")),
+            pod_counts[metadata["name"]],
+        )
+
+    return [summarize(node["metadata"]) for node in api.list("Node")]
+
+
+@contextmanager
+def running_tenon(binary: Path, cluster: Cluster) -> Iterator[Process]:
+    with closing(Ports()) as ports:
+        command = [str(binary), "run", "--provider", "sim", "--kubeconfig", str(cluster.kubeconfig)]
+        command += ["--bind-address", LOOPBACK, "--metrics-port", str(ports.take())]
+        command += ["--health-probe-port", str(ports.take())]
+        # tenon reads its options from variables too, and the user's are meant for another cluster.
+        tenon = Process(command, cluster.folder / "tenon.log", {"PATH": os.environ["PATH"]})
+        try:
+            yield tenon
+        finally:
+            tenon.stop(grace=10)
+
+
+def follow(api: Api, tenon: Process, replicas: int) -> list[Node]:
+    """Print each change until all the pods run, and return the nodes."""
+    started = time.monotonic()
+    shown: set[str] = set()
+
+    def show(line: str) -> None:
+        if line not in shown:
+            shown.add(line)
+            print(f"  {time.monotonic() - started:5.1f} s  {line}", flush=True)
+
+    def progress() -> list[Node] | None:
+        tenon.require_running()
+        for claim in api.list("NodeClaim"):
+            show(f"NodeClaim {claim['metadata']['name']} created")
+        nodes = read_nodes(api)
+        for node in nodes:
+            show(f"Node {node.name} joined: {node.instance_type}, ${node.price:.4f} an hour")
+        running = sum(node.running_pods for node in nodes)
+        show(f"{running} of {replicas} pods running")
+        return nodes if running >= replicas else None
+
+    try:
+        return eventually(progress, "the pods to run", TIMEOUT_SECONDS)
+    except TimeoutError as error:
+        raise ClusterError(f"{error}. tenon's log ends:\n{tenon.log_tail()}") from error
+
+
+def print_bill(nodes: list[Node]) -> None:
+    rows = [("NODE", "TYPE", "ZONE", "PODS", "$/HOUR")]
+    rows += [
+        (node.name, node.instance_type, node.zone, str(node.running_pods), f"{node.price:.4f}")
+        for node in nodes
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print()
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    pods = sum(node.running_pods for node in nodes)
+    price = sum(node.price for node in nodes)
+    print(
+        f"\n{pods} pods run on {len(nodes)} simulated nodes, which at EC2's list prices would cost "
+        f"${price:.2f} an hour, or ${price * HOURS_PER_MONTH:,.0f} a month."
+    )
+
+
+def demonstrate(cluster: Cluster, tenon: Process) -> None:
+    replicas = 0
+    for path in MANIFESTS:
+        for manifest in load_manifests(path):
+            cluster.api.apply(manifest)
+            name = manifest["metadata"]["name"]
+            print(f"Applied {manifest['kind']} {name} from {path.relative_to(ROOT)}")
+            if manifest["kind"] == "Deployment":
+                replicas += manifest["spec"]["replicas"]
+    print_bill(follow(cluster.api, tenon, replicas))
+    print(f"tenon's memory peaked at {tenon.peak_rss_mib():.0f} MiB.")
+
+
+def stay_up(cluster: Cluster, tenon: Process) -> None:
+    print(f"\nThe cluster stays up until Ctrl-C. tenon logs to {tenon.log_path}.")
+    print(f"In another shell:\n\n{cluster.shell_setup()}")
+    print("kubectl scale deployment web --replicas 120\nkubectl get nodeclaims,nodes", flush=True)
+    while True:
+        cluster.require_running()
+        tenon.require_running()
+        time.sleep(1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", action="store_true", help="stay up until Ctrl-C")
+    parser.add_argument("--tenon", type=Path, default=ROOT / "build" / "tenon", help="the binary")
+    args = parser.parse_args()
+    if not args.tenon.is_file():
+        sys.exit(f"{args.tenon} is missing: run `make`")
+    print("Starting etcd, kube-apiserver, kube-controller-manager and kube-scheduler", flush=True)
+    with Cluster() as cluster, running_tenon(args.tenon.resolve(), cluster) as tenon:
+        print(f"Started `tenon run --provider sim` against {cluster.server}")
+        demonstrate(cluster, tenon)
+        if args.keep:
+            stay_up(cluster, tenon)
+    print("Stopped and removed the cluster. `make demo KEEP=1` leaves it up to explore.")
+
+
+if __name__ == "__main__":
+    run_main(main)

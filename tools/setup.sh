@@ -1,0 +1,58 @@
+#!/bin/sh
+# Installs the Debian packages that are missing, and names them first.
+# Usage: tools/setup.sh build|cluster|test|lint...
+set -eu
+
+packages_of() {
+    case $1 in
+    build)
+        echo gcc libc6-dev cmake ninja-build pkg-config
+        echo libcurl4-openssl-dev libssl-dev libevent-dev libcjson-dev libyaml-dev
+        ;;
+    cluster) echo python3 python3-yaml openssl ca-certificates util-linux ;;
+    test) echo libcmocka-dev python3-pytest python3-pytest-xdist procps ;;
+    lint) echo clang-format clang-tidy mypy shellcheck ;;
+    *)
+        echo "$0: unknown group '$1'; choose from build, cluster, test and lint" >&2
+        return 2
+        ;;
+    esac
+}
+
+is_installed() {
+    dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+}
+
+apt_get() {
+    set -- env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
+    if [ "$(id -u)" -eq 0 ]; then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        echo "$0: sudo is missing. As root, run: apt-get install$missing" >&2
+        exit 1
+    fi
+}
+
+wanted=
+for group in "$@"; do
+    wanted="$wanted $(packages_of "$group")"
+done
+
+if ! command -v dpkg-query >/dev/null; then
+    echo "Not a Debian system. This needs the equivalents of:$wanted" >&2
+    exit 0
+fi
+
+missing=
+for package in $wanted; do
+    is_installed "$package" || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+echo "Installing Debian packages:$missing"
+# One unreachable source fails the update, though the others may have all that is needed.
+apt_get update || true
+# shellcheck disable=SC2086 # one word for each package
+apt_get install --yes --no-install-recommends $missing >/dev/null
