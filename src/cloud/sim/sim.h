@@ -6,6 +6,10 @@
 #include "cloud/provider.h"
 #include "kube/cluster.h"
 
+#define SIM_DEFAULT_BOOT "2s"
+#define SIM_DEFAULT_STARTUP_TAINT "1s"
+#define SIM_DEFAULT_NAMESPACE "kube-system"
+
 /* How machines behave. Each is a flag --sim-NAME, and an annotation tenon.sh/sim-NAME with which
  * a class overrides the flag. */
 enum sim_setting {
@@ -27,7 +31,7 @@ struct sim_options {
     const char *namespace;                   /* of the instance records; NULL for kube-system */
 };
 
-/* The cloud and its kubelets talk to the API server through a client of their own, made from
+/* The kubelets talk to the API server through a client of their own, made from
  * `config`, a second copy of `cluster`'s. Returns NULL if an option is bad. */
 MUST_CHECK struct provider *sim_provider_new_take(struct kube_cluster *cluster,
                                                   struct kube_config *config,
