@@ -25,6 +25,26 @@ const struct taint *taints_find(struct taints taints, const struct atom *key,
     return NULL;
 }
 
+struct taints taints_without(struct arena *arena, struct taints taints, const struct taint *taint)
+{
+    struct taint *kept = ARENA_ARRAY(arena, struct taint, taints.count + 1);
+    uint32_t count = 0;
+
+    VEC_EACH(other, &taints)
+        if (other->key != taint->key ||
+            (taint->effect != EFFECT_ANY && other->effect != taint->effect))
+            kept[count++] = *other;
+    return (struct taints){kept, count};
+}
+
+struct taints taints_with(struct arena *arena, struct taints taints, const struct taint *taint)
+{
+    struct taints result = taints_without(arena, taints, taint); /* with room for one more */
+
+    ((struct taint *)result.items)[result.count++] = *taint;
+    return result;
+}
+
 bool taint_is_ephemeral(const struct taint *taint)
 {
     const char *key = taint->key->text;

@@ -39,6 +39,10 @@ const char *taint_effect_name(enum taint_effect effect);
 const struct taint *taints_find(struct taints taints, const struct atom *key,
                                 enum taint_effect effect);
 
+/* Copies, without the taint of that key and effect, or with this one at the end in its place. */
+struct taints taints_without(struct arena *arena, struct taints taints, const struct taint *taint);
+struct taints taints_with(struct arena *arena, struct taints taints, const struct taint *taint);
+
 /* Whether it is one that a starting node carries and sheds by itself: not-ready, unreachable,
  * the cloud provider's uninitialized, unregistered, or a readiness gate's. */
 bool taint_is_ephemeral(const struct taint *taint);

@@ -26,3 +26,8 @@ void feed_remove(struct feed *feed, const struct atom *namespace, const char *na
  * true, which saves decoding it. */
 bool feed_keep(struct feed *feed, const struct atom *namespace, const char *name, const char *uid,
                uint64_t version);
+
+/* For an object that cannot be read: keeps the version that the feed last brought, if it has this
+ * UID. */
+void feed_pass(struct feed *feed, const struct atom *namespace, const char *name, const char *uid,
+               uint64_t version);
