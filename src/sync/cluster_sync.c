@@ -1,0 +1,344 @@
+/* Informers, decoded into the state's feeds. */
+#include "sync/cluster_sync.h"
+
+#include "base/alloc.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "codec/decode.h"
+#include "kube/informer.h"
+#include "state/feed.h"
+#include "sync/stand_in.h"
+
+/* A quiet watch has a bookmark about once a minute; this allows for missing one. */
+#define SILENCE_LIMIT_MS (150 * SECOND_MS)
+
+static const struct kube_resource volume_claims = {"", "v1", "persistentvolumeclaims",
+                                                   "PersistentVolumeClaim"};
+static const struct kube_resource volumes = {"", "v1", "persistentvolumes", "PersistentVolume"};
+static const struct kube_resource storage_classes = {"storage.k8s.io", "v1", "storageclasses",
+                                                     "StorageClass"};
+static const struct kube_resource csi_nodes = {"storage.k8s.io", "v1", "csinodes", "CSINode"};
+
+struct unreadable {
+    bool stood_in;
+    bool listed; /* met since the latest list began */
+};
+
+/* One followed resource. */
+struct source {
+    struct cluster_sync *sync;
+    enum kind kind;
+    const struct kube_resource *resource;
+    char *prefix; /* of its objects' names in the state */
+    bool optional;
+    bool excused_once; /* it is optional, and its CRD has been found missing */
+    struct feed *feed;
+    struct kube_informer *informer;
+    struct map unreadable; /* by UID */
+};
+
+struct cluster_sync {
+    struct kube_cluster *cluster;
+    struct state *state;
+    VEC(struct source *) sources;
+    struct timer check; /* whether to call `synced` */
+    void (*synced)(void *context);
+    void *synced_context;
+};
+
+static uint64_t parse_version(const char *text)
+{
+    int64_t version = 0;
+
+    return text_to_int(text, &version) && version > 0 ? (uint64_t)version : 0;
+}
+
+/* An object's names, as the state has them. */
+struct identity {
+    const struct atom *namespace;
+    const char *name;
+    const char *uid;
+    uint64_t version;
+};
+
+static struct identity identify(const struct source *source, const struct json *json,
+                                struct arena *arena)
+{
+    struct atom_pool *atoms = &state_interner(source->sync->state)->atoms;
+    const char *namespace = kube_metadata(json, "namespace");
+
+    return (struct identity){
+        .namespace = text_empty(namespace) ? NULL : atom_intern_in(atoms, arena, namespace),
+        .name = arena_printf(arena, "%s%s", source->prefix, kube_metadata(json, "name")),
+        .uid = kube_metadata(json, "uid"),
+        .version = parse_version(kube_metadata(json, "resourceVersion")),
+    };
+}
+
+static void note_unreadable(struct source *source, const char *uid, bool stood_in,
+                            const struct error *err)
+{
+    struct unreadable *unreadable = map_get(&source->unreadable, uid);
+
+    if (!unreadable) {
+        unreadable = NEW(struct unreadable);
+        map_put(&source->unreadable, uid, unreadable);
+        log_error(kube_cluster_log(source->sync->cluster), "cannot read an object", "error",
+                  err->text, "consequence",
+                  stood_in ? "it is treated with caution until it is corrected"
+                           : "decisions that depend on its kind wait until it is corrected");
+    }
+    *unreadable = (struct unreadable){.stood_in = stood_in, .listed = true};
+}
+
+static void take_in(struct source *source, const struct identity *id, const struct json *json)
+{
+    struct interner *interner = state_interner(source->sync->state);
+    struct object *object = NULL;
+    struct error err;
+
+    if (object_decode(interner, source->kind, json, &object, &err)) {
+        free(map_remove(&source->unreadable, id->uid));
+    } else {
+        object = stand_in_decode(interner, source->kind, json);
+        note_unreadable(source, id->uid, object != NULL, &err);
+    }
+    if (object)
+        feed_put(source->feed, object);
+    else
+        feed_pass(source->feed, id->namespace, id->name, id->uid, id->version);
+    object_release(object);
+}
+
+static void on_object(void *context, enum kube_change change, struct json *json)
+{
+    struct source *source = context;
+    SCOPED_ARENA(arena);
+    struct identity id = identify(source, json, &arena);
+
+    if (change == KUBE_DELETED) {
+        free(map_remove(&source->unreadable, id.uid));
+        feed_remove(source->feed, id.namespace, id.name, id.version);
+    } else if (map_get(&source->unreadable, id.uid) ||
+               !feed_keep(source->feed, id.namespace, id.name, id.uid, id.version)) {
+        take_in(source, &id, json);
+    }
+}
+
+static void on_list_begin(void *context)
+{
+    struct source *source = context;
+
+    MAP_EACH(entry, &source->unreadable)
+        ((struct unreadable *)entry->value)->listed = false;
+    feed_list_begin(source->feed);
+}
+
+static void on_list_end(void *context, const char *resource_version)
+{
+    struct source *source = context;
+    struct map listed = {0};
+
+    MAP_EACH(entry, &source->unreadable) {
+        if (((struct unreadable *)entry->value)->listed)
+            map_put(&listed, entry->key, entry->value);
+        else
+            free(entry->value);
+    }
+    map_done(&source->unreadable);
+    source->unreadable = listed;
+    feed_list_end(source->feed, parse_version(resource_version));
+    timer_after(&source->sync->check, 0);
+}
+
+static void on_failed(void *context, const struct error *err)
+{
+    struct source *source = context;
+
+    if (err->kind == ERROR_NOT_FOUND && source->optional) {
+        source->excused_once = true;
+        timer_after(&source->sync->check, 0);
+    }
+}
+
+static void follow(struct cluster_sync *sync, struct source draft)
+{
+    static const struct kube_informer_handler handler = {
+        .list_begin = on_list_begin,
+        .object = on_object,
+        .list_end = on_list_end,
+        .failed = on_failed,
+    };
+    struct source *source = NEW(struct source);
+
+    *source = draft;
+    source->sync = sync;
+    source->feed = feed_new(sync->state, source->kind, source->prefix);
+    source->informer = kube_informer_new(
+        sync->cluster, &(struct kube_selection){.resource = source->resource}, &handler, source);
+    vec_push(&sync->sources, source);
+}
+
+static const struct source *find_source(const struct cluster_sync *sync, enum kind kind,
+                                        const char *name)
+{
+    VEC_EACH(source, &sync->sources)
+        if ((*source)->kind == kind && text_starts_with(name, (*source)->prefix))
+            return *source;
+    return NULL;
+}
+
+void cluster_sync_follow(struct cluster_sync *sync, uint32_t kinds)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        const struct kube_resource *resource = kind_resource(kind);
+
+        if (kinds & KIND_BIT(kind) && resource && !find_source(sync, kind, ""))
+            follow(sync,
+                   (struct source){.kind = kind, .resource = resource, .prefix = xstrdup("")});
+    }
+}
+
+void cluster_sync_follow_class(struct cluster_sync *sync, const struct kube_resource *resource,
+                               bool optional)
+{
+    AUTO_FREE char *prefix = xprintf("%s/%s/", resource->group, resource->kind);
+
+    if (!find_source(sync, KIND_NODE_CLASS, prefix))
+        follow(sync, (struct source){.kind = KIND_NODE_CLASS,
+                                     .resource = resource,
+                                     .prefix = xstrdup(prefix),
+                                     .optional = optional});
+}
+
+static void check_synced(void *context)
+{
+    struct cluster_sync *sync = context;
+    void (*synced)(void *) = sync->synced;
+
+    if (synced && cluster_sync_synced(sync)) {
+        sync->synced = NULL;
+        synced(sync->synced_context);
+    }
+}
+
+struct cluster_sync *cluster_sync_new(struct kube_cluster *cluster, struct state *state)
+{
+    struct cluster_sync *sync = NEW(struct cluster_sync);
+
+    *sync = (struct cluster_sync){.cluster = cluster, .state = state};
+    timer_init(&sync->check, kube_cluster_platform(cluster), check_synced, sync);
+    return sync;
+}
+
+void cluster_sync_free(struct cluster_sync *sync)
+{
+    if (!sync)
+        return;
+    VEC_EACH(source, &sync->sources) {
+        kube_informer_free((*source)->informer);
+        feed_free((*source)->feed);
+        map_done_with(&(*source)->unreadable, free);
+        free((*source)->prefix);
+        free(*source);
+    }
+    vec_done(&sync->sources);
+    timer_stop(&sync->check);
+    free(sync);
+}
+
+struct kube_cluster *cluster_sync_cluster(const struct cluster_sync *sync)
+{
+    return sync->cluster;
+}
+
+struct state *cluster_sync_state(const struct cluster_sync *sync)
+{
+    return sync->state;
+}
+
+void cluster_sync_on_synced(struct cluster_sync *sync, void (*synced)(void *context), void *context)
+{
+    sync->synced = synced;
+    sync->synced_context = context;
+    timer_after(&sync->check, 0);
+}
+
+static bool is_excused(const struct source *source)
+{
+    const struct error *err = kube_informer_error(source->informer);
+
+    return source->optional && err && err->kind == ERROR_NOT_FOUND;
+}
+
+bool cluster_sync_synced(const struct cluster_sync *sync)
+{
+    VEC_EACH(source, &sync->sources)
+        if (!(*source)->excused_once && !kube_informer_synced((*source)->informer))
+            return false;
+    return true;
+}
+
+static bool is_current(const struct source *source, int64_t monotonic_ms)
+{
+    MAP_EACH(entry, &source->unreadable)
+        if (!((const struct unreadable *)entry->value)->stood_in)
+            return false;
+    return kube_informer_healthy(source->informer) &&
+           monotonic_ms - kube_informer_current_at_ms(source->informer) <= SILENCE_LIMIT_MS;
+}
+
+bool cluster_sync_current(const struct cluster_sync *sync, uint32_t kinds)
+{
+    int64_t monotonic_ms = platform_monotonic_ms(kube_cluster_platform(sync->cluster));
+
+    VEC_EACH(source, &sync->sources)
+        if (kinds & KIND_BIT((*source)->kind) && !is_excused(*source) &&
+            !is_current(*source, monotonic_ms))
+            return false;
+    return true;
+}
+
+const struct error *cluster_sync_error(const struct cluster_sync *sync)
+{
+    VEC_EACH(source, &sync->sources) {
+        const struct error *err = kube_informer_error((*source)->informer);
+
+        if (err && !is_excused(*source))
+            return err;
+    }
+    return NULL;
+}
+
+const struct kube_resource *kind_resource(enum kind kind)
+{
+    static const struct kube_resource *const resources[KIND_COUNT] = {
+        [KIND_POD] = &KUBE_PODS,
+        [KIND_NODE] = &KUBE_NODES,
+        [KIND_NODE_CLAIM] = &KUBE_NODE_CLAIMS,
+        [KIND_NODE_POOL] = &KUBE_NODE_POOLS,
+        [KIND_DAEMON_SET] = &KUBE_DAEMON_SETS,
+        [KIND_DISRUPTION_BUDGET] = &KUBE_POD_DISRUPTION_BUDGETS,
+        [KIND_NAMESPACE] = &KUBE_NAMESPACES,
+        [KIND_VOLUME_CLAIM] = &volume_claims,
+        [KIND_VOLUME] = &volumes,
+        [KIND_STORAGE_CLASS] = &storage_classes,
+        [KIND_CSI_NODE] = &csi_nodes,
+        [KIND_VOLUME_ATTACHMENT] = &KUBE_VOLUME_ATTACHMENTS,
+    };
+
+    return resources[kind];
+}
+
+const struct kube_resource *cluster_sync_resource(const struct cluster_sync *sync,
+                                                  const void *object)
+{
+    const struct object *meta = object;
+
+    if (meta->kind != KIND_NODE_CLASS)
+        return kind_resource(meta->kind);
+
+    const struct source *source = find_source(sync, meta->kind, meta->name);
+
+    return source ? source->resource : NULL;
+}
