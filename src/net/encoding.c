@@ -1,0 +1,89 @@
+/* URL escapes, and base64 through OpenSSL. */
+#include "net/encoding.h"
+
+#include <ctype.h>
+#include <event2/http.h>
+#include <limits.h>
+#include <openssl/evp.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+void url_escape(struct buf *out, const char *text)
+{
+    AUTO_FREE char *escaped = evhttp_encode_uri(text);
+
+    if (!escaped)
+        abort();
+    buf_add_text(out, escaped);
+}
+
+void url_add_query(struct buf *url, const char *key, const char *value)
+{
+    if (text_empty(value))
+        return;
+    buf_add_char(url, strchr(buf_text(url), '?') ? '&' : '?');
+    url_escape(url, key);
+    buf_add_char(url, '=');
+    url_escape(url, value);
+}
+
+bool url_query_value(const char *query, const char *key, struct buf *out)
+{
+    size_t key_length = strlen(key);
+
+    while (*query) {
+        size_t length = strcspn(query, "&");
+
+        if (strncmp(query, key, key_length) == 0 && query[key_length] == '=') {
+            AUTO_FREE char *escaped = xstrndup(query + key_length + 1, length - key_length - 1);
+            AUTO_FREE char *value = evhttp_uridecode(escaped, true, NULL);
+
+            if (!value)
+                abort();
+            buf_add_text(out, value);
+            return true;
+        }
+        query += length + (query[length] == '&');
+    }
+    return false;
+}
+
+void base64_encode(struct buf *out, const void *bytes, size_t length)
+{
+    enum {
+        BLOCK = 3 * 256
+    };
+    unsigned char text[BLOCK / 3 * 4 + 1];
+
+    for (size_t at = 0; at < length; at += BLOCK) {
+        int written =
+            EVP_EncodeBlock(text, (const unsigned char *)bytes + at, (int)MIN(length - at, BLOCK));
+
+        buf_add(out, text, (size_t)written);
+    }
+}
+
+bool base64_decode(struct buf *out, const char *text, struct error *err)
+{
+    SCOPED_BUF(packed);
+
+    for (; *text; text++)
+        if (!isspace((unsigned char)*text))
+            buf_add_char(&packed, *text);
+
+    const char *digits = buf_text(&packed);
+    size_t unpadded = strcspn(digits, "=");
+    size_t padding = strspn(digits + unpadded, "=");
+    AUTO_FREE unsigned char *bytes = xmalloc(packed.length + 1);
+    int length = -1;
+
+    /* OpenSSL reads "=" as a zero anywhere, and counts the padding in the length. */
+    if (packed.length <= INT_MAX && padding <= 2 && unpadded + padding == packed.length)
+        length = EVP_DecodeBlock(bytes, (const unsigned char *)digits, (int)packed.length);
+    if (length < (int)padding)
+        return error_set(err, ERROR_INVALID, "not valid base64");
+    buf_add(out, bytes, (size_t)length - padding);
+    return true;
+}
