@@ -23,7 +23,7 @@ MUST_CHECK bool quantity_parse(const char *text, const struct atom *name, int64_
                                struct error *err);
 
 /* Thousandths of a unit, the precision that the API server keeps: for sums that round once. */
-typedef __uint128_t quantity_milli;
+typedef __uint128_t quantity_milli __attribute__((aligned(8))); /* as arenas align */
 
 MUST_CHECK bool quantity_parse_milli(const char *text, quantity_milli *out, struct error *err);
 
