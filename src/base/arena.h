@@ -27,6 +27,12 @@ RETURNS_NONNULL char *arena_printf(struct arena *arena, const char *format, ...)
 RETURNS_NONNULL char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
     PRINTF(2, 0);
 
+/* NULL for a `text` that is NULL or empty. */
+static inline char *arena_strdup_or_null(struct arena *arena, const char *text)
+{
+    return text && *text ? arena_strdup(arena, text) : NULL;
+}
+
 #define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, 1, sizeof(type)))
 #define ARENA_ARRAY(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
 

@@ -98,3 +98,9 @@ typedef struct json *kube_patch_fn(void *context, const struct json *current);
 struct operation *kube_patch_retrying(struct kube_cluster *cluster,
                                       const struct kube_request *request, kube_patch_fn *build,
                                       kube_reply_fn *done, void *context);
+
+/* For informers: a list or watch whose successful body goes to `data` in pieces, of which the
+ * first may be empty. `timeout_ms` limits silence. A stream that breaks is not sent again. */
+struct operation *kube_stream(struct kube_cluster *cluster, const struct kube_request *request,
+                              void (*data)(void *context, const char *bytes, size_t length),
+                              kube_reply_fn *done, void *context);

@@ -27,7 +27,7 @@ enum kube_change {
 
 /* All but `object` are optional. Any of them may free the informer. */
 struct kube_informer_handler {
-    /* A list that fails midway is followed by another beginning, without an end. */
+    /* A list that fails midway repeats some items, or begins again without having ended. */
     void (*list_begin)(void *context);
 
     /* The object has apiVersion and kind, and no managedFields. It is freed after the call; the

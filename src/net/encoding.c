@@ -50,6 +50,17 @@ bool url_query_value(const char *query, const char *key, struct buf *out)
     return false;
 }
 
+void url_authority(struct buf *out, const char *url)
+{
+    const char *scheme_end = strstr(url, "://");
+    const char *start = scheme_end ? scheme_end + 3 : url;
+    const char *end = start + strcspn(start, "/?#");
+    const char *user_end = memrchr(start, '@', (size_t)(end - start));
+
+    start = user_end ? user_end + 1 : start;
+    buf_add(out, start, (size_t)(end - start));
+}
+
 void base64_encode(struct buf *out, const void *bytes, size_t length)
 {
     enum {

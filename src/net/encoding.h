@@ -12,6 +12,9 @@ void url_add_query(struct buf *url, const char *key, const char *value);
 /* Appends the unescaped value of `key` in a query ("a=1&b=2"); false if it is absent. */
 bool url_query_value(const char *query, const char *key, struct buf *out);
 
+/* Appends "host:port", or "host", as the URL has it. */
+void url_authority(struct buf *out, const char *url);
+
 void base64_encode(struct buf *out, const void *bytes, size_t length);
 
 /* White space is skipped. */
