@@ -122,16 +122,10 @@ static bool fill(struct decoder *d, struct object *object, struct error *err)
     struct object named = *object;
 
     kinds[object->kind].decode(d, &source, object);
-
-    struct fault fault = d->malformed.text ? d->malformed : d->objection;
-
-    if (!fault.text)
-        return true;
-    return error_set(err, ERROR_INVALID, "%s%s%.320s: %s%s",
-                     json_string_or(json_get(d->root, "kind"), kind_name(object->kind)),
-                     *named.name ? " " : "", *named.name ? object_key(d->scratch, &named) : "",
-                     fault.text,
-                     fault.line ? arena_printf(d->scratch, " (line %d)", fault.line) : "");
+    return decoder_check(d, err) ||
+           error_wrap(err, "%s%s%.320s",
+                      json_string_or(json_get(d->root, "kind"), kind_name(object->kind)),
+                      *named.name ? " " : "", *named.name ? object_key(d->scratch, &named) : "");
 }
 
 bool object_decode(struct interner *interner, enum kind kind, const struct json *json,

@@ -69,6 +69,15 @@ void field_objection(struct decoder *d, const struct json *parent, const char *k
     va_end(arguments);
 }
 
+bool decoder_check(const struct decoder *d, struct error *err)
+{
+    struct fault fault = d->malformed.text ? d->malformed : d->objection;
+
+    return !fault.text ||
+           error_set(err, ERROR_INVALID, "%s%s", fault.text,
+                     fault.line ? arena_printf(d->scratch, " (line %d)", fault.line) : "");
+}
+
 const char *decoder_take_objection(struct decoder *d)
 {
     const char *text = d->objection.text;

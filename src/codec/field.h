@@ -33,6 +33,9 @@ void field_malformed(struct decoder *d, const struct json *parent, const char *k
 void field_objection(struct decoder *d, const struct json *parent, const char *key,
                      const char *format, ...) PRINTF(4, 5);
 
+/* Fails with the first fault, its path and its line. */
+MUST_CHECK bool decoder_check(const struct decoder *d, struct error *err);
+
 /* Clears the objection, and returns a copy of its text in the arena, or NULL. */
 const char *decoder_take_objection(struct decoder *d);
 
