@@ -37,6 +37,7 @@ include(cmake/embed.cmake)
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(tenon_core STATIC ${SOURCES})
+embed_file(tenon_core ec2_instance_types_csv data/ec2-instance-types.csv)
 target_include_directories(tenon_core PUBLIC src)
 target_link_libraries(tenon_core PUBLIC PkgConfig::LIBS Threads::Threads m)
 set_source_files_properties(src/base/version.c PROPERTIES

@@ -16,7 +16,7 @@ struct ec2_zone {
 
 /* Where every type is taken to be on offer, and at what price. */
 struct ec2_market {
-    const struct ec2_zone *zones; /* besides us-east-1a, b and c; the first known ID counts */
+    const struct ec2_zone *zones; /* besides us-east-1a, b and c; they may repeat */
     uint32_t zone_count;
     double spot_discount; /* the share by which spot undercuts the on-demand price */
     bool dedicated;       /* offer dedicated tenancy too, at the same price */
