@@ -1,0 +1,410 @@
+/* Sorting documents by kind. What needs nothing else goes into the state at once, so that a large
+ * cluster's JSON is not kept; the rest waits for files_finish. */
+#include "sync/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "codec/decode.h"
+#include "codec/yaml.h"
+#include "model/pool.h"
+#include "sync/files/manifest.h"
+
+struct source {
+    struct files *files;
+    const char *name;
+    bool in_folder; /* where files that are not manifests are to be expected */
+};
+
+static const struct {
+    const char *api_version;
+    const char *name;
+    enum manifest_kind kind;
+    bool namespaced;
+} file_kinds[] = {
+    {"apps/v1", "StatefulSet", MANIFEST_STATEFUL_SET, true},
+    {"apps/v1", "Deployment", MANIFEST_DEPLOYMENT, true},
+    {"apps/v1", "ReplicaSet", MANIFEST_REPLICA_SET, true},
+    {"batch/v1", "Job", MANIFEST_JOB, true},
+    {"v1", "LimitRange", MANIFEST_LIMIT_RANGE, true},
+    {"scheduling.k8s.io/v1", "PriorityClass", MANIFEST_PRIORITY_CLASS},
+    {"node.k8s.io/v1", "RuntimeClass", MANIFEST_RUNTIME_CLASS},
+};
+
+/* Kinds that matter to a plan, under a version or name that is no longer served. */
+static const struct {
+    const char *group;
+    const char *name;
+    const char *successor;
+} retired_kinds[] = {
+    {"karpenter.sh/", "Provisioner", "karpenter.sh/v1 NodePool"},
+    {"karpenter.sh/", "NodePool", "karpenter.sh/v1 NodePool"},
+    {"karpenter.sh/", "Machine", "karpenter.sh/v1 NodeClaim"},
+    {"karpenter.sh/", "NodeClaim", "karpenter.sh/v1 NodeClaim"},
+    {"karpenter.k8s.aws/", "AWSNodeTemplate", "karpenter.k8s.aws/v1 EC2NodeClass"},
+    {"karpenter.k8s.aws/", "EC2NodeClass", "karpenter.k8s.aws/v1 EC2NodeClass"},
+    {"policy/", "PodDisruptionBudget", "policy/v1 PodDisruptionBudget"},
+};
+
+struct files *files_new(struct state *state, const struct files_options *options)
+{
+    struct files *files = NEW(struct files);
+
+    files->state = state;
+    files->options = *options;
+    files->by_key = map_new_in(&files->arena);
+    files->warned = map_new_in(&files->arena);
+    files->limit_ranges = map_new_in(&files->arena);
+    return files;
+}
+
+void files_free(struct files *files)
+{
+    if (!files)
+        return;
+    VEC_EACH(manifest, &files->waiting)
+        json_free((*manifest)->json);
+    arena_done(&files->arena);
+    free(files);
+}
+
+static bool classify(const char *api_version, struct manifest *manifest, bool *namespaced)
+{
+    if (api_kind_find(api_version, manifest->kind_name, &manifest->model_kind)) {
+        *namespaced = api_kind_of(manifest->model_kind)->namespaced;
+        return true;
+    }
+    for (size_t i = 0; i < LENGTH(file_kinds); i++) {
+        if (text_equal(file_kinds[i].api_version, api_version) &&
+            text_equal(file_kinds[i].name, manifest->kind_name)) {
+            manifest->kind = file_kinds[i].kind;
+            *namespaced = file_kinds[i].namespaced;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What to write in place of a kind that was not recognized; NULL if it is an unrelated one. Only
+ * Kubernetes' own groups have no dot, so a custom kind may share a built-in kind's name. */
+static const char *find_successor(struct arena *arena, const char *api_version, const char *name)
+{
+    static const char *const versions[] = {"v1", "apps/v1", "batch/v1"};
+
+    for (size_t i = 0; i < LENGTH(retired_kinds); i++)
+        if (text_starts_with(api_version, retired_kinds[i].group) &&
+            text_equal(name, retired_kinds[i].name))
+            return retired_kinds[i].successor;
+    for (size_t i = 0; i < LENGTH(versions) && !strchr(api_version, '.'); i++)
+        if (classify(versions[i], &(struct manifest){.kind_name = name}, &(bool){false}))
+            return arena_printf(arena, "%s %s", versions[i], name);
+    return NULL;
+}
+
+static bool skip_unknown(struct files *files, const struct manifest *manifest,
+                         const char *api_version, struct error *err)
+{
+    const char *name = manifest->kind_name;
+    const char *successor = find_successor(&files->arena, api_version, name);
+
+    if (successor || !*api_version)
+        return error_set(err, ERROR_INVALID, "apiVersion: \"%s\" is not served%s%s", api_version,
+                         successor ? "; use " : "", successor ? successor : "") ||
+               manifest_blame(manifest, err);
+    if (text_equal(name, "CronJob") || text_equal(name, "ReplicationController") ||
+        text_equal(name, "NodeOverlay"))
+        manifest_warn(files, manifest, "the plan leaves out every %s", name);
+    return true;
+}
+
+/* Gives the manifest, and its JSON, the name and namespace that the API server would. */
+static bool identify(struct files *files, struct manifest *manifest, bool namespaced,
+                     struct error *err)
+{
+    struct json *metadata = json_get(manifest->json, "metadata");
+    const char *prefix = json_string(json_get(metadata, "generateName"));
+    const struct json *namespace = json_get(metadata, "namespace");
+
+    if (prefix && !*manifest->name) {
+        manifest->name = arena_printf(&files->arena, "%s%u", prefix, files->generated_names++);
+        json_set_string(metadata, "name", manifest->name);
+    }
+    if (!*manifest->name)
+        return error_set(
+            err, ERROR_INVALID,
+            "metadata.name: is required; put a number or yes, no, on or off in quotes");
+    if (json_type(namespace) != JSON_NULL && !json_string(namespace))
+        return error_set(err, ERROR_INVALID, "metadata.namespace: must be a string");
+    manifest->name = arena_strdup(&files->arena, manifest->name);
+    if (namespaced)
+        manifest->namespace = text_empty(json_string(namespace))
+                                  ? "default"
+                                  : arena_strdup(&files->arena, json_string(namespace));
+    return true;
+}
+
+static bool has_ephemeral_volume(const struct json *pod)
+{
+    JSON_EACH(volume, json_at(pod, "spec.volumes"))
+        if (json_get(volume, "ephemeral"))
+            return true;
+    return false;
+}
+
+/* A pod with a UID comes from a cluster, which has admitted it. */
+static bool is_admitted(const struct manifest *pod)
+{
+    return json_at(pod->json, "metadata.uid");
+}
+
+static bool must_wait(const struct manifest *manifest)
+{
+    if (manifest->kind != MANIFEST_MODEL || manifest->model_kind == KIND_DAEMON_SET)
+        return true;
+    return manifest->model_kind == KIND_POD &&
+           (!is_admitted(manifest) || has_ephemeral_volume(manifest->json));
+}
+
+static bool put_in_state(struct files *files, const struct manifest *manifest, struct error *err)
+{
+    struct object *object =
+        manifest_decode(files, manifest, manifest->model_kind, manifest->json, NULL, err);
+
+    if (!object)
+        return false;
+    if (object->kind == KIND_NODE_POOL) {
+        struct node_pool *pool = (struct node_pool *)object;
+
+        pool->ready = !pool->invalid;
+        if (pool->invalid)
+            manifest_warn(files, manifest, "may launch nothing: %s", pool->invalid);
+    }
+    state_put(files->state, object);
+    object_release(object);
+    return true;
+}
+
+static void replace_earlier(struct files *files, struct manifest *manifest)
+{
+    struct manifest *earlier = manifest_register(files, manifest);
+
+    if (!earlier)
+        return;
+    manifest_warn(files, manifest, "replaces the one at line %d of %s", earlier->line,
+                  earlier->file);
+    json_free(earlier->json);
+    earlier->json = NULL;
+}
+
+static bool add_object_take(const struct source *source, struct json *json, struct error *err)
+{
+    AUTO_JSON struct json *owned = json;
+    struct files *files = source->files;
+    const char *api_version = json_string_or(json_get(json, "apiVersion"), "");
+    bool namespaced = false;
+    struct manifest draft = {
+        .kind_name = json_string(json_get(json, "kind")),
+        .namespace = "",
+        .name = json_string_or(json_at(json, "metadata.name"), ""),
+        .file = source->name,
+        .line = json_line(json),
+        .json = json,
+    };
+
+    if (!classify(api_version, &draft, &namespaced))
+        return skip_unknown(files, &draft, api_version, err);
+    if (!identify(files, &draft, namespaced, err))
+        return manifest_blame(&draft, err);
+
+    struct manifest *manifest = arena_copy(&files->arena, &draft, 1, sizeof(draft));
+
+    manifest->kind_name = arena_strdup(&files->arena, draft.kind_name);
+    replace_earlier(files, manifest);
+    if (!must_wait(manifest)) {
+        manifest->json = NULL;
+        return put_in_state(files, &draft, err);
+    }
+    vec_push_in(&files->arena, &files->waiting, manifest);
+    owned = NULL;
+    return true;
+}
+
+static bool add_document_take(const struct source *source, struct json *json, struct error *err);
+
+/* The items of a PodList, as the API server sends it, do not repeat their kind. */
+static bool add_items(const struct source *source, const struct json *list, struct json *items,
+                      struct error *err)
+{
+    const char *list_kind = json_string_or(json_get(list, "kind"), "List");
+    AUTO_FREE char *kind = xstrndup(list_kind, strlen(list_kind) - strlen("List"));
+
+    while (json_first(items)) {
+        struct json *item = json_detach(items, json_first(items));
+
+        if (*kind && json_type(item) == JSON_OBJECT && !json_get(item, "kind")) {
+            json_set_string(item, "kind", kind);
+            json_set_string(item, "apiVersion", json_string(json_get(list, "apiVersion")));
+        }
+        if (!add_document_take(source, item, err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_document_take(const struct source *source, struct json *json, struct error *err)
+{
+    const char *kind = json_string(json_get(json, "kind"));
+    struct json *items = json_type(json) == JSON_ARRAY ? json : json_get(json, "items");
+    bool list =
+        json_type(items) == JSON_ARRAY && (items == json || (kind && text_ends_with(kind, "List")));
+
+    if (kind && !list)
+        return add_object_take(source, json, err);
+
+    AUTO_JSON struct json *owned = json;
+
+    if (list)
+        return add_items(source, json, items, err);
+    if (source->in_folder && !json_get(json, "spec"))
+        return true;
+    return error_set(err, ERROR_INVALID, "%s: line %d: not a Kubernetes object: it has no kind",
+                     source->name, MAX(json_line(json), 1));
+}
+
+struct reading {
+    struct source source;
+    bool object_failed; /* its error names the file already */
+};
+
+static bool visit_document(void *context, struct json *document, struct error *err)
+{
+    struct reading *reading = context;
+
+    reading->object_failed = !add_document_take(&reading->source, document, err);
+    return !reading->object_failed;
+}
+
+static bool add_text(struct source source, const char *text, size_t length, struct error *err)
+{
+    source.name = arena_strdup(&source.files->arena, source.name);
+
+    struct reading reading = {source};
+
+    if (yaml_parse_each(text, length, visit_document, &reading, err))
+        return true;
+    return !reading.object_failed && error_wrap(err, "%s", source.name);
+}
+
+bool files_add_text(struct files *files, const char *name, const char *text, size_t length,
+                    struct error *err)
+{
+    return add_text((struct source){files, name}, text, length, err);
+}
+
+static bool add_file(struct files *files, const char *path, bool in_folder, struct error *err)
+{
+    SCOPED_BUF(text);
+    struct source source = {files, text_equal(path, "-") ? "standard input" : path, in_folder};
+
+    return buf_add_file(&text, path, (size_t)FILES_MAX_MIB << 20, err) &&
+           add_text(source, buf_text(&text), text.length, err);
+}
+
+static bool add_folder(struct files *files, const char *path, uint32_t *found, struct error *err);
+
+/* Links to folders are not followed, since they may form a loop. */
+static bool add_entry(struct files *files, const char *folder, const char *name, uint32_t *found,
+                      struct error *err)
+{
+    AUTO_FREE char *path = xprintf("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+    struct stat status;
+
+    if (*name == '.')
+        return true;
+    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return add_folder(files, path, found, err);
+    if (!text_ends_with(name, ".yaml") && !text_ends_with(name, ".yml") &&
+        !text_ends_with(name, ".json"))
+        return true;
+    (*found)++;
+    return add_file(files, path, true, err);
+}
+
+static bool add_folder(struct files *files, const char *path, uint32_t *found, struct error *err)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, NULL, alphasort);
+    bool ok = count >= 0 || error_set(err, ERROR_FAILED, "%s: %s", path, strerror(errno));
+
+    for (int i = 0; i < count; i++) {
+        ok = ok && add_entry(files, path, entries[i]->d_name, found, err);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return ok;
+}
+
+bool files_add_path(struct files *files, const char *path, struct error *err)
+{
+    struct stat status;
+    uint32_t found = 0;
+
+    if (text_equal(path, "-") || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return add_file(files, path, false, err);
+    if (!add_folder(files, path, &found, err))
+        return false;
+    return found || error_set(err, ERROR_INVALID, "%s: no .yaml, .yml or .json file", path);
+}
+
+static bool finish_pod_source(struct files *files, struct manifest *manifest, struct error *err)
+{
+    bool pod = manifest->model_kind == KIND_POD;
+    struct json *spec = json_at(manifest->json, pod ? "spec" : "spec.template.spec");
+
+    if (!(pod && is_admitted(manifest)) && !admission_apply(files, manifest, spec, err))
+        return false;
+    if (!put_in_state(files, manifest, err) ||
+        (pod && !workloads_add_ephemeral_claims(files, manifest, err)))
+        return false;
+    json_free(manifest->json);
+    manifest->json = NULL;
+    return true;
+}
+
+/* Namespace selectors see a namespace's name as a label, even if the input leaves it out. */
+static bool add_implied_namespaces(struct files *files, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct map *names = map_new_in(&scratch);
+
+    STATE_EACH(struct pod, pod, files->state, KIND_POD)
+        map_put(names, atom_text(pod->meta.namespace), NULL);
+    MAP_EACH(entry, names) {
+        if (state_get(files->state, KIND_NAMESPACE, NULL, entry->key))
+            continue;
+
+        AUTO_JSON struct json *json = json_new_object();
+        struct manifest implied = {MANIFEST_MODEL, KIND_NAMESPACE, .file = "input", .json = json};
+
+        json_set_string(json_ensure_object(json, "metadata"), "name", entry->key);
+        if (!put_in_state(files, &implied, err))
+            return false;
+    }
+    return true;
+}
+
+bool files_finish(struct files *files, struct error *err)
+{
+    if (!admission_prepare(files, err))
+        return false;
+    VEC_EACH(manifest, &files->waiting)
+        if ((*manifest)->json && (*manifest)->kind == MANIFEST_MODEL &&
+            !finish_pod_source(files, *manifest, err))
+            return false;
+    return workloads_add_replicas(files, err) && add_implied_namespaces(files, err) &&
+           catalogs_add(files, err);
+}

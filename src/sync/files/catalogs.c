@@ -1,0 +1,119 @@
+/* Catalogs for the pools of an input, which has no provider to ask. */
+#include "base/text.h"
+#include "catalog/ec2.h"
+#include "catalog/kwok.h"
+#include "model/names.h"
+#include "model/pool.h"
+#include "sync/files/manifest.h"
+
+struct zone_list {
+    struct ec2_zone *items;
+    uint32_t count;
+    uint32_t capacity;
+};
+
+static void add_zone(struct arena *arena, struct zone_list *zones, const char *name, const char *id)
+{
+    if (!text_empty(name))
+        vec_push_in(arena, zones, (struct ec2_zone){name, id});
+}
+
+static struct zone_list find_zones(const struct state *state, struct arena *arena)
+{
+    static const enum kind kinds[] = {KIND_NODE, KIND_NODE_CLAIM};
+    struct zone_list zones = {0};
+
+    for (size_t i = 0; i < LENGTH(kinds); i++) {
+        STATE_EACH(struct object, object, state, kinds[i]) {
+            add_zone(arena, &zones, labels_get_text(object->labels, LABEL_ZONE),
+                     labels_get_text(object->labels, LABEL_EC2_ZONE_ID));
+        }
+    }
+    STATE_EACH(struct node_class, class, state, KIND_NODE_CLASS) {
+        JSON_EACH(subnet, json_at(class->json, "status.subnets"))
+            add_zone(arena, &zones, json_string(json_get(subnet, "zone")),
+                     json_string(json_get(subnet, "zoneID")));
+    }
+    return zones;
+}
+
+/* Dedicated tenancy doubles the offerings, so it is left out unless a pool speaks of tenancy. */
+static bool any_pool_names_tenancy(const struct state *state)
+{
+    STATE_EACH(struct node_pool, pool, state, KIND_NODE_POOL) {
+        if (labels_get_text(pool->node_labels, LABEL_EC2_TENANCY))
+            return true;
+        VEC_EACH(requirement, &pool->spec.requirements)
+            if (text_equal(requirement->key->text, LABEL_EC2_TENANCY))
+                return true;
+    }
+    return false;
+}
+
+static void warn_of_unknowable(struct files *files, const struct manifest *manifest,
+                               const struct node_class *class)
+{
+    static const char *const fields[] = {"spec.capacityReservationSelectorTerms",
+                                         "spec.placementGroupSelector", "spec.cpuOptions"};
+
+    for (size_t i = 0; i < LENGTH(fields); i++)
+        if (json_first(json_at(class->json, fields[i])))
+            manifest_warn(files, manifest, "%s: only AWS can resolve it; the plan leaves it out",
+                          fields[i]);
+}
+
+static struct catalog *make_catalog(struct files *files, const struct node_pool *pool,
+                                    const struct ec2_market *market, struct error *err)
+{
+    const struct class_ref *ref = &pool->spec.class_ref;
+    struct interner *interner = state_interner(files->state);
+    const struct node_class *class = state_get(files->state, KIND_NODE_CLASS, NULL, ref->key);
+
+    if (text_equal(ref->kind, KWOK_CLASS_KIND))
+        return kwok_catalog_new(interner, ref->key, files->options.kwok_types, err);
+    if (!text_equal(ref->kind, EC2_CLASS_KIND))
+        manifest_warn(files, manifest_find(files, "NodePool", "", pool->meta.name),
+                      "there is no catalog for a %s; assuming EC2 with AL2023", ref->kind);
+    if (!class)
+        return ec2_catalog_builtin(interner, ref->key, NULL, market, err);
+
+    const struct manifest *manifest = manifest_find(files, ref->kind, "", class->name);
+    struct catalog *catalog = ec2_catalog_builtin(interner, ref->key, class->json, market, err);
+
+    if (catalog)
+        warn_of_unknowable(files, manifest, class);
+    else
+        manifest_blame(manifest, err);
+    return catalog;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return object_compare(*(const struct object *const *)a, *(const struct object *const *)b);
+}
+
+bool catalogs_add(struct files *files, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct state *state = files->state;
+    struct zone_list zones = find_zones(state, &scratch);
+    struct ec2_market market = {zones.items, zones.count, files->options.spot_discount,
+                                any_pool_names_tenancy(state)};
+    VEC(const struct node_pool *) pools = {0};
+
+    STATE_EACH(struct node_pool, pool, state, KIND_NODE_POOL)
+        vec_push_in(&scratch, &pools, pool);
+    vec_sort(&pools, by_name);
+    VEC_EACH(pool, &pools) {
+        if (state_get(state, KIND_CATALOG, NULL, (*pool)->spec.class_ref.key))
+            continue;
+
+        struct catalog *catalog = make_catalog(files, *pool, &market, err);
+
+        if (!catalog)
+            return false;
+        state_put(state, catalog);
+        object_release(catalog);
+    }
+    return true;
+}

@@ -1,0 +1,68 @@
+#include "sync/files/manifest.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "codec/decode.h"
+
+static char *make_key(const char *kind_name, const char *namespace, const char *name)
+{
+    return xprintf("%s/%s/%s", kind_name, namespace, name);
+}
+
+struct manifest *manifest_register(struct files *files, struct manifest *manifest)
+{
+    AUTO_FREE char *key = make_key(manifest->kind_name, manifest->namespace, manifest->name);
+
+    return map_put(files->by_key, key, manifest);
+}
+
+struct manifest *manifest_find(const struct files *files, const char *kind_name,
+                               const char *namespace, const char *name)
+{
+    AUTO_FREE char *key = make_key(kind_name, namespace, name);
+
+    return map_get(files->by_key, key);
+}
+
+bool manifest_blame(const struct manifest *manifest, struct error *err)
+{
+    return error_wrap(err, "%s: line %d: %s %s%s%s", manifest->file, manifest->line,
+                      manifest->kind_name, manifest->namespace, *manifest->namespace ? "/" : "",
+                      manifest->name);
+}
+
+void manifest_warn(struct files *files, const struct manifest *manifest, const char *format, ...)
+{
+    SCOPED_BUF(problem);
+    struct error message;
+    va_list arguments;
+
+    va_start(arguments, format);
+    buf_vprintf(&problem, format, arguments);
+    va_end(arguments);
+    if (!files->options.warn || map_put(files->warned, buf_text(&problem), files))
+        return;
+    error_set(&message, ERROR_INVALID, "%s", buf_text(&problem));
+    manifest_blame(manifest, &message);
+    files->options.warn(files->options.context, message.text);
+}
+
+void *manifest_decode(struct files *files, const struct manifest *manifest, enum kind kind,
+                      const struct json *json, const char *path, struct error *err)
+{
+    struct object *object = NULL;
+
+    if (!object_decode(state_interner(files->state), kind, json, &object, err)) {
+        struct error inner = *err;
+        const char *fault = strstr(inner.text, ": "); /* after the decoder's name for the object */
+
+        error_set(err, inner.kind, "%s%s%s", path ? path : "", path ? "." : "",
+                  fault ? fault + strlen(": ") : inner.text);
+        manifest_blame(manifest, err);
+        return NULL;
+    }
+    if (kind == KIND_POD)
+        ((struct pod *)object)->unschedulable = !((struct pod *)object)->node_name;
+    return object;
+}

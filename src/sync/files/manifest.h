@@ -1,0 +1,78 @@
+/* What the parts of the file reader share: objects that wait, as JSON, for the whole input. */
+#pragma once
+
+#include "base/map.h"
+#include "sync/files.h"
+
+enum manifest_kind {
+    MANIFEST_MODEL, /* of a kind that the state holds */
+    MANIFEST_STATEFUL_SET,
+    MANIFEST_DEPLOYMENT,
+    MANIFEST_REPLICA_SET,
+    MANIFEST_JOB,
+    MANIFEST_LIMIT_RANGE,
+    MANIFEST_PRIORITY_CLASS,
+    MANIFEST_RUNTIME_CLASS,
+};
+
+struct manifest {
+    enum manifest_kind kind;
+    enum kind model_kind;
+    const char *kind_name;
+    const char *namespace; /* "" if the kind has none */
+    const char *name;
+    const char *file;
+    int line;
+    struct json *json; /* NULL once it is in the state, or a later one has replaced it */
+};
+
+struct manifest_list {
+    struct manifest **items;
+    uint32_t count;
+    uint32_t capacity;
+};
+
+struct files {
+    struct state *state;
+    struct files_options options;
+    struct arena arena;
+    struct manifest_list waiting; /* in the order of the input */
+    struct map *by_key;           /* every manifest */
+    struct map *warned;
+    uint32_t generated_names;
+
+    struct map *limit_ranges; /* a struct manifest_list for each namespace */
+    const struct manifest *default_priority;
+};
+
+/* Files `manifest` under its name, and returns the one that it displaces, or NULL. */
+struct manifest *manifest_register(struct files *files, struct manifest *manifest);
+struct manifest *manifest_find(const struct files *files, const char *kind_name,
+                               const char *namespace, const char *name);
+
+/* Prepends where the manifest is and what it is called, and returns false. */
+bool manifest_blame(const struct manifest *manifest, struct error *err);
+
+/* The same problem is told once, of the first manifest that has it. */
+void manifest_warn(struct files *files, const struct manifest *manifest, const char *format, ...)
+    PRINTF(3, 4);
+
+/* Decodes `json`: the manifest's own, or with a `path` a template that it has there. Errors name
+ * the manifest. Returns the kind's struct with one reference, or NULL. */
+MUST_CHECK void *manifest_decode(struct files *files, const struct manifest *manifest,
+                                 enum kind kind, const struct json *json, const char *path,
+                                 struct error *err);
+
+/* Checks the PriorityClasses, RuntimeClasses and LimitRanges, and then changes the
+ * spec of a manifest's pod as the API server would. */
+MUST_CHECK bool admission_prepare(struct files *files, struct error *err);
+MUST_CHECK bool admission_apply(struct files *files, const struct manifest *manifest,
+                                struct json *spec, struct error *err);
+
+/* What the workload and ephemeral volume controllers would create. */
+MUST_CHECK bool workloads_add_replicas(struct files *files, struct error *err);
+MUST_CHECK bool workloads_add_ephemeral_claims(struct files *files, const struct manifest *pod,
+                                               struct error *err);
+
+/* Gives the class of each pool in the state a catalog. */
+MUST_CHECK bool catalogs_add(struct files *files, struct error *err);
