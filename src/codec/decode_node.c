@@ -138,16 +138,11 @@ void node_claim_decode(struct decoder *d, const struct kind_source *source, void
         decoder_take_objection(d);
 }
 
-static void free_deferred(void *json)
-{
-    json_free(json);
-}
-
 static const struct json *keep_json(struct decoder *d, const struct json *json)
 {
     struct json *copy = json_copy(json);
 
-    arena_defer(d->arena, free_deferred, copy);
+    json_give(d->arena, copy);
     return copy;
 }
 

@@ -84,14 +84,14 @@ static struct requirement bounded(const struct atom *key, enum operation operati
 static struct requirement expression_decode(struct decoder *d, const struct json *expression,
                                             const char *const *operators)
 {
-    const struct atom *key = decoder_atom(d, field_required_string(d, expression, "key"));
+    const struct atom *key = decoder_atom(d, field_string(d, expression, "key", ""));
     struct atoms values = field_atoms(d, expression, "values");
     struct requirement result = {.key = key};
-
-    field_required_string(d, expression, "operator");
-
     int operation = field_choice(d, expression, "operator", operators, -1);
 
+    /* Not malformed: servers once stored spread constraints' selectors unchecked. */
+    if (!key->length || operation < 0)
+        field_objection(d, expression, key->length ? "operator" : "key", "is required");
     if (operation == OP_IN || operation == OP_NOT_IN) {
         result = one_of(key, values);
         result.complement = result.may_be_absent = operation == OP_NOT_IN;

@@ -194,6 +194,13 @@ bool field_bool(struct decoder *d, const struct json *parent, const char *key)
 
 int64_t field_int(struct decoder *d, const struct json *parent, const char *key, int64_t fallback)
 {
+    int64_t huge = 0;
+
+    /* The YAML reader keeps an integer that a double cannot hold as text. */
+    if (text_to_int(json_string_or(json_get(parent, key), ""), &huge) &&
+        fabs((double)huge) >= 0x1p53)
+        return huge;
+
     const struct json *value = typed(d, parent, key, JSON_NUMBER);
     double number = json_number_or(value, 0);
 

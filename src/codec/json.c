@@ -64,6 +64,16 @@ void json_free(struct json *value)
     cJSON_Delete(raw(value));
 }
 
+static void free_deferred(void *json)
+{
+    json_free(json);
+}
+
+void json_give(struct arena *arena, struct json *value)
+{
+    arena_defer(arena, free_deferred, value);
+}
+
 void json_free_indirect(struct json **value)
 {
     json_free(*value);

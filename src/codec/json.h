@@ -3,6 +3,7 @@
  * Every reader accepts NULL, so look-ups chain. Keys are case-sensitive. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buf.h"
 
 struct json;
@@ -24,6 +25,9 @@ MUST_CHECK struct json *json_parse_prefix(const char *text, size_t length, size_
                                           struct error *err);
 struct json *json_copy(const struct json *value);
 void json_free(struct json *value);
+
+/* Frees `value` when `arena` is done. */
+void json_give(struct arena *arena, struct json *value);
 
 /* Declares a `struct json *` that is freed when it leaves its scope. */
 #define AUTO_JSON CLEANUP(json_free_indirect)
