@@ -1,0 +1,149 @@
+/* Draws each request's fate, and troubles the watches once a second. */
+#include "sim/faults.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+/* Within the minute for which the API server works on a request. */
+#define LATE_MIN_MS (2 * SECOND_MS)
+#define LATE_MAX_MS (55 * SECOND_MS)
+#define SLOW_REPLY_MS (5 * SECOND_MS)
+
+struct late_request {
+    struct faults *faults;
+    struct api_request *request;
+    struct timer timer;
+};
+
+static int64_t draw_between(struct faults *faults, int64_t min, int64_t max)
+{
+    return min + (int64_t)rng_below(&faults->rng, (uint64_t)(max - min) + 1);
+}
+
+static int64_t draw_lag(struct faults *faults)
+{
+    return draw_between(faults, faults->rates.watch_lag_min_ms, faults->rates.watch_lag_max_ms);
+}
+
+static enum fate draw_fate(struct faults *faults, const struct api_request *request)
+{
+    const struct fault_rates *rates = &faults->rates;
+    enum fate chosen = faults->next_write;
+    double draw = rng_fraction(&faults->rng);
+
+    if ((rates->method && !text_equal(rates->method, request->method)) ||
+        (rates->plural && !text_equal(rates->plural, request->key.plural)))
+        return FATE_SERVED;
+    if (chosen != FATE_SERVED && api_request_is_write(request)) {
+        faults->next_write = FATE_SERVED;
+        return chosen;
+    }
+    for (enum fate fate = 0; fate < FATE_COUNT; fate++) {
+        draw -= rates->fates[fate];
+        if (draw < 0)
+            return fate;
+    }
+    return FATE_SERVED;
+}
+
+static void apply_late(void *context)
+{
+    struct late_request *late = context;
+
+    api_succeeded(api_server_handle(late->faults->server, late->request));
+}
+
+static void hold_take(struct faults *faults, struct api_request *request)
+{
+    struct late_request *late = NEW(struct late_request);
+
+    *late = (struct late_request){faults, request};
+    timer_init(&late->timer, &faults->fake->platform, apply_late, late);
+    timer_after(&late->timer, draw_between(faults, LATE_MIN_MS, LATE_MAX_MS));
+    vec_push(&faults->late, late);
+}
+
+static void serve(void *context, struct fake_exchange *exchange)
+{
+    struct faults *faults = context;
+    struct api_request *request = api_request_new(exchange);
+
+    if (api_request_is_watch(request)) {
+        exchange->delay_ms = draw_lag(faults);
+        api_server_watch_take(faults->server, exchange, request);
+        return;
+    }
+
+    enum fate fate = draw_fate(faults, request);
+
+    faults->met[fate]++;
+    exchange->delay_ms = fate == FATE_REPLY_SLOW ? SLOW_REPLY_MS : draw_between(faults, 0, 10);
+    if (fate == FATE_REPLY_LOST)
+        api_succeeded(api_server_handle(faults->server, request));
+
+    if (fate == FATE_SERVED || fate == FATE_REPLY_SLOW)
+        api_reply(exchange, api_server_handle(faults->server, request));
+    else if (fate == FATE_DENIED)
+        api_reply(exchange, api_status(403, "Forbidden", "a webhook denied the request"));
+    else
+        fake_fail(exchange, ERROR_UNKNOWN);
+
+    if (fate == FATE_APPLIED_LATE)
+        hold_take(faults, request);
+    else
+        api_request_free(request);
+}
+
+static void redraw_lags(struct faults *faults)
+{
+    VEC_EACH(watch, &faults->server->watches)
+        watch->exchange->delay_ms = draw_lag(faults);
+}
+
+void faults_lag_watches(struct faults *faults, int64_t min_ms, int64_t max_ms)
+{
+    faults->rates.watch_lag_min_ms = min_ms;
+    faults->rates.watch_lag_max_ms = max_ms;
+    redraw_lags(faults);
+}
+
+static void on_tick(void *context)
+{
+    struct faults *faults = context;
+    struct api_server *server = faults->server;
+
+    redraw_lags(faults);
+    if (rng_fraction(&faults->rng) < faults->rates.compactions)
+        server->compacted = api_store_version(&server->store);
+    for (uint32_t i = server->watches.count; i-- > 0;)
+        if (rng_fraction(&faults->rng) < faults->rates.watch_drops)
+            api_server_end_watch(server, i, ERROR_UNKNOWN);
+    timer_after(&faults->tick, SECOND_MS);
+}
+
+struct faults *faults_new(struct fake_platform *fake, struct api_server *server, uint64_t seed)
+{
+    struct faults *faults = NEW(struct faults);
+
+    *faults = (struct faults){.fake = fake, .server = server, .rng = {~seed}};
+    fake->serve = serve;
+    fake->serve_context = faults;
+    timer_init(&faults->tick, &fake->platform, on_tick, faults);
+    timer_after(&faults->tick, SECOND_MS);
+    return faults;
+}
+
+void faults_free(struct faults *faults)
+{
+    if (!faults)
+        return;
+    VEC_EACH(late, &faults->late) {
+        timer_stop(&(*late)->timer);
+        api_request_free((*late)->request);
+        free(*late);
+    }
+    vec_done(&faults->late);
+    timer_stop(&faults->tick);
+    faults->fake->serve = NULL;
+    free(faults);
+}

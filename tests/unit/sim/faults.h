@@ -1,0 +1,44 @@
+/* The network between the model API server and its clients, with seeded faults. */
+#pragma once
+
+#include "sim/api_server.h"
+
+enum fate {
+    FATE_SERVED,
+    FATE_REPLY_LOST,   /* applied; then the connection is cut */
+    FATE_REPLY_SLOW,   /* applied, and answered after the watches have reported it */
+    FATE_REQUEST_LOST, /* the connection is cut, and nothing happens */
+    FATE_APPLIED_LATE, /* the connection is cut; then it is applied */
+    FATE_DENIED,
+    FATE_COUNT,
+};
+
+/* A zeroed struct is a perfect network. A test may change it at any time. */
+struct fault_rates {
+    double fates[FATE_COUNT]; /* the share of requests, watches aside, that meet each fate */
+    const char *method;       /* these two narrow the requests at risk; NULL for any */
+    const char *plural;
+    int64_t watch_lag_min_ms; /* each watch's lag is drawn anew every second */
+    int64_t watch_lag_max_ms;
+    double watch_drops; /* per watch and second */
+    double compactions; /* per second; a watch that resumes from before one has expired */
+};
+
+struct faults {
+    struct fault_rates rates;
+    enum fate next_write; /* a test's choice for the next write at risk */
+    uint32_t met[FATE_COUNT];
+
+    struct fake_platform *fake;
+    struct api_server *server;
+    struct rng rng;
+    struct timer tick;
+    VEC(struct late_request *) late;
+};
+
+/* Becomes the platform's server. */
+struct faults *faults_new(struct fake_platform *fake, struct api_server *server, uint64_t seed);
+void faults_free(struct faults *faults);
+
+/* Sets the lag of every watch, from now. */
+void faults_lag_watches(struct faults *faults, int64_t min_ms, int64_t max_ms);
