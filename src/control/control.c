@@ -1,0 +1,77 @@
+/* The shared parts of a role: their lifetime, and small services on top of them. */
+#include "control/control.h"
+
+#include "codec/decode.h"
+#include "state/overlay.h"
+
+void control_init(struct control *control, struct kube_cluster *cluster, struct interner *interner,
+                  struct metrics *metrics, const char *component)
+{
+    control->platform = kube_cluster_platform(cluster);
+    control->cluster = cluster;
+    control->state = state_new(interner);
+    control->sync = cluster_sync_new(cluster, control->state);
+    control->writer = writer_new(control->sync);
+    control->recorder = kube_recorder_new(cluster, component);
+    control->metrics = metrics;
+}
+
+void control_done(struct control *control)
+{
+    kube_recorder_free(control->recorder);
+    writer_free(control->writer);
+    cluster_sync_free(control->sync);
+    state_free(control->state);
+}
+
+int64_t control_now_ms(const struct control *control)
+{
+    return platform_now_ms(control->platform);
+}
+
+static void record(const struct control *control, const struct object *object, bool warning,
+                   const char *reason, const char *message)
+{
+    struct kube_event event = {
+        .resource = cluster_sync_resource(control->sync, object),
+        .namespace = atom_text(object->namespace),
+        .name = object->name,
+        .uid = object->uid,
+        .warning = warning,
+        .reason = reason,
+        .message = message,
+    };
+
+    kube_record(control->recorder, &event);
+}
+
+void control_event(const struct control *control, const void *object, const char *reason,
+                   const char *message)
+{
+    record(control, object, false, reason, message);
+}
+
+void control_warning(const struct control *control, const void *object, const char *reason,
+                     const char *message)
+{
+    record(control, object, true, reason, message);
+}
+
+bool control_learn(const struct control *control, enum kind kind, const struct json *json,
+                   struct error *err)
+{
+    struct object *object = NULL;
+
+    if (!object_decode(state_interner(control->state), kind, json, &object, err))
+        return false;
+    state_learn(control->state, object);
+    object_release(object);
+    return true;
+}
+
+const char *control_hint(const struct error *err)
+{
+    if (err->kind != ERROR_DENIED)
+        return NULL;
+    return "grant tenon's account the permissions in deploy/rbac.yaml";
+}

@@ -1,0 +1,35 @@
+/* What the controllers of one role share: a cluster, the picture of it, and ways to speak. */
+#pragma once
+
+#include "kube/events.h"
+#include "sync/writer.h"
+
+struct control {
+    struct platform *platform;
+    struct kube_cluster *cluster;
+    struct state *state;
+    struct cluster_sync *sync;
+    struct writer *writer;
+    struct kube_recorder *recorder;
+    struct metrics *metrics; /* may be NULL */
+};
+
+/* Starts with an empty state that follows nothing. `component` is the source of its Events. */
+void control_init(struct control *control, struct kube_cluster *cluster, struct interner *interner,
+                  struct metrics *metrics, const char *component);
+void control_done(struct control *control);
+
+int64_t control_now_ms(const struct control *control);
+
+/* Record an Event about a cached object. */
+void control_event(const struct control *control, const void *object, const char *reason,
+                   const char *message);
+void control_warning(const struct control *control, const void *object, const char *reason,
+                     const char *message);
+
+/* Takes in an object that was read from the server. False if it cannot be decoded. */
+MUST_CHECK bool control_learn(const struct control *control, enum kind kind,
+                              const struct json *json, struct error *err);
+
+/* Advice to log beside a failed request, or NULL. */
+const char *control_hint(const struct error *err);
