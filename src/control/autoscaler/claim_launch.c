@@ -1,0 +1,136 @@
+/* Launching a claim's instance, and recording it.
+ *
+ * The provider's answer is kept until the claim shows it. If the process dies first, the next one
+ * asks again and is given the same instance. */
+#include "base/alloc.h"
+#include "codec/encode.h"
+#include "control/autoscaler/claim_stages.h"
+#include "net/pace.h"
+
+struct launch {
+    /* Of the instance, once there is one. */
+    struct json *labels;
+    struct json *annotations;
+    struct json *status;
+
+    /* Of the latest attempt, if it failed. */
+    enum error_kind error;
+    char *error_text;
+    struct backoff backoff;
+    int64_t retry_ms;
+};
+
+void claim_launch_forget(void *memory)
+{
+    struct launch *launch = memory;
+
+    json_free(launch->labels);
+    json_free(launch->annotations);
+    json_free(launch->status);
+    free(launch->error_text);
+}
+
+static void keep_instance(struct launch *launch, const struct instance *instance)
+{
+    launch->labels = labels_encode(instance->labels);
+    launch->annotations = labels_encode(instance->annotations);
+    launch->status = json_new_object();
+    json_set_string(launch->status, "providerID", instance->ref.provider_id);
+    json_set(launch->status, "capacity", resources_encode(instance->capacity));
+    json_set(launch->status, "allocatable", resources_encode(instance->allocatable));
+    if (instance->image_id[0])
+        json_set_string(launch->status, "imageID", instance->image_id);
+}
+
+static void keep_failure(struct task *task, struct launch *launch, const struct error *err)
+{
+    if (!launch->error_text)
+        launch->backoff = (struct backoff){SECOND_MS, MINUTE_MS};
+    free(launch->error_text);
+    launch->error = err->kind;
+    launch->error_text = xstrdup(err->text);
+    launch->retry_ms = control_now_ms(task->control) +
+                       backoff_next_ms(&launch->backoff, &task->control->platform->rng);
+    log_error(&task->controller->log, "launch failed", "NodeClaim", task->key, "error", err->text);
+}
+
+static void launched(void *context, const struct provider_reply *reply)
+{
+    struct task *task = context;
+
+    if (reply->error.kind == ERROR_NONE)
+        keep_instance(task->memory, &reply->instances[0]);
+    else
+        keep_failure(task, task->memory, &reply->error);
+    task_finish(task, NULL);
+}
+
+/* Adds to `patch`, at `path`, the members of `wanted` whose keys `present` lacks. */
+static void add_missing(struct json *patch, const char *path, const struct json *wanted,
+                        const struct labels *present)
+{
+    JSON_EACH(member, wanted)
+        if (!labels_get_text(present, json_key(member)))
+            json_set(json_ensure_object(patch, path), json_key(member), json_copy(member));
+}
+
+/* Labels go first: a claim that counts as launched says what it was launched as. */
+static void record_instance(struct task *task, const struct node_claim *claim,
+                            const struct launch *launch, struct status_edit *edit)
+{
+    struct json *patch = json_new_object();
+
+    add_missing(patch, "metadata.labels", launch->labels, claim->meta.labels);
+    add_missing(patch, "metadata.annotations", launch->annotations, claim->annotations);
+    if (json_count(patch) > 0) {
+        task_patch_take(task, claim, patch, 0);
+        return;
+    }
+    json_free(patch);
+    json_merge(status_fields(edit), launch->status);
+    status_set_true(edit, CONDITION_LAUNCHED);
+    status_set(edit, CONDITION_REGISTERED, CONDITION_UNKNOWN, "NodeNotFound", NOT_JOINED_MESSAGE);
+}
+
+/* The reason to give the claim up after a failed attempt, or NULL to try again. */
+static const char *final_reason(const struct node_claim *claim, const struct launch *launch,
+                                int64_t now_ms)
+{
+    if (launch->error == ERROR_NO_CAPACITY)
+        return REASON_NO_CAPACITY;
+    if (launch->error == ERROR_NOT_READY)
+        return REASON_CLASS_NOT_READY;
+    if (now_ms >= claim_timeout_at(claim, CONDITION_LAUNCHED, LAUNCH_TIMEOUT_MS))
+        return REASON_LAUNCH_TIMEOUT;
+    return NULL;
+}
+
+int64_t claim_launch(struct task *task, const struct node_claim *claim, struct status_edit *edit)
+{
+    struct launch *launch = task_memory(task, claim, sizeof(*launch));
+
+    if (launch->status) {
+        record_instance(task, claim, launch, edit);
+        return NEVER_MS;
+    }
+
+    /* However old, a claim gets one attempt, which adopts what an earlier leader launched. */
+    if (launch->error_text) {
+        const char *reason = final_reason(claim, launch, edit->now_ms);
+
+        if (reason) {
+            status_set(edit, CONDITION_LAUNCHED, CONDITION_FALSE, reason, launch->error_text);
+            return NEVER_MS;
+        }
+        if (edit->now_ms < launch->retry_ms) {
+            status_set(edit, CONDITION_LAUNCHED, CONDITION_UNKNOWN, "LaunchFailed",
+                       launch->error_text);
+            return MIN(launch->retry_ms,
+                       claim_timeout_at(claim, CONDITION_LAUNCHED, LAUNCH_TIMEOUT_MS));
+        }
+    }
+    if (!kube_cluster_may_write(task->control->cluster))
+        return edit->now_ms + STALE_RETRY_MS;
+    task->operation = provider_launch(fleet_of(task->control)->provider, claim, launched, task);
+    return NEVER_MS;
+}

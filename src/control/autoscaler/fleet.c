@@ -1,0 +1,106 @@
+/* Look-ups and small rules that several of the autoscaler's controllers need. */
+#include "control/autoscaler/fleet.h"
+
+#include "base/text.h"
+
+const struct fleet *fleet_of(const struct control *control)
+{
+    return CONTAINER_OF(control, struct fleet, control);
+}
+
+bool fleet_serves(const struct control *control, const struct class_ref *ref)
+{
+    return provider_class_kind(fleet_of(control)->provider, ref) != NULL;
+}
+
+const struct node_claim *task_claim(const struct task *task)
+{
+    const struct node_claim *claim =
+        state_get_confirmed(task->control->state, KIND_NODE_CLAIM, NULL, task->key);
+
+    return claim && fleet_serves(task->control, &claim->spec.class_ref) ? claim : NULL;
+}
+
+const struct node_pool *task_pool(const struct task *task)
+{
+    const struct node_pool *pool =
+        state_get_confirmed(task->control->state, KIND_NODE_POOL, NULL, task->key);
+
+    return pool && fleet_serves(task->control, &pool->spec.class_ref) ? pool : NULL;
+}
+
+const struct node *claim_node(const struct state *state, const struct node_claim *claim)
+{
+    const struct host *host = state_host_of_claim(state, claim->meta.name);
+
+    return host ? host->node : NULL;
+}
+
+const char *node_claim_name(const struct state *state, const struct node *node)
+{
+    const struct host *host =
+        text_empty(node->provider_id) ? NULL : state_host_of_provider_id(state, node->provider_id);
+
+    return host && host->claim ? host->claim->meta.name : NULL;
+}
+
+const char *pool_name_of(const void *object)
+{
+    return atom_text(labels_get(((const struct object *)object)->labels, KNOWN(LABEL_NODE_POOL)));
+}
+
+bool claim_became(const struct node_claim *before, const struct node_claim *after,
+                  const char *condition)
+{
+    return before && after && !conditions_true(before->conditions, condition) &&
+           conditions_true(after->conditions, condition);
+}
+
+void metadata_add_owner(struct json *metadata, const struct object *owner)
+{
+    const struct kube_resource *resource = kind_resource(owner->kind);
+    struct json *reference =
+        json_append(json_ensure_array(metadata, "ownerReferences"), json_new_object());
+    SCOPED_BUF(api_version);
+
+    kube_api_version(&api_version, resource);
+    json_set_string(reference, "apiVersion", buf_text(&api_version));
+    json_set_string(reference, "kind", resource->kind);
+    json_set_string(reference, "name", owner->name);
+    json_set_string(reference, "uid", owner->uid);
+    json_set_bool(reference, "blockOwnerDeletion", true);
+}
+
+void wake_claims(struct controller *controller, enum kind kind, const void *before,
+                 const void *after)
+{
+    const void *object = changed_object(before, after);
+
+    if (kind == KIND_NODE_CLAIM)
+        controller_wake(controller, ((const struct object *)object)->name);
+    else
+        controller_wake(controller, node_claim_name(controller->control->state, object));
+}
+
+void wake_pools(struct controller *controller, enum kind kind, const void *before,
+                const void *after)
+{
+    const struct object *object = changed_object(before, after);
+
+    if (kind == KIND_NODE_POOL) {
+        controller_wake(controller, object->name);
+        return;
+    }
+    STATE_EACH(struct node_pool, pool, controller->control->state, KIND_NODE_POOL)
+        if (text_equal(pool->spec.class_ref.key, object->name))
+            controller_wake(controller, pool->meta.name);
+}
+
+bool pool_status_write(struct status_edit *edit, struct task *task)
+{
+    static const char *const parts[] = {CONDITION_VALIDATION_SUCCEEDED, CONDITION_NODE_CLASS_READY,
+                                        NULL};
+
+    status_set_ready(edit, parts);
+    return status_write(edit, task);
+}

@@ -1,0 +1,94 @@
+/* The autoscaler's controllers, with what each watches and writes. */
+#include "control/autoscaler/fleet.h"
+#include "control/drain.h"
+
+#define PODS KIND_BIT(KIND_POD)
+#define NODES KIND_BIT(KIND_NODE)
+#define CLAIMS KIND_BIT(KIND_NODE_CLAIM)
+#define POOLS KIND_BIT(KIND_NODE_POOL)
+#define CLASSES KIND_BIT(KIND_NODE_CLASS)
+#define CATALOGS KIND_BIT(KIND_CATALOG)
+
+/* What the solver consults besides. */
+#define CONSTRAINTS                                                                            \
+    (KIND_BIT(KIND_DAEMON_SET) | KIND_BIT(KIND_DISRUPTION_BUDGET) | KIND_BIT(KIND_NAMESPACE) | \
+     KIND_BIT(KIND_VOLUME_CLAIM) | KIND_BIT(KIND_VOLUME) | KIND_BIT(KIND_STORAGE_CLASS) |      \
+     KIND_BIT(KIND_CSI_NODE))
+
+#define CREATE VERB_BIT(VERB_CREATE)
+#define PATCH VERB_BIT(VERB_PATCH)
+#define STATUS VERB_BIT(VERB_PATCH_STATUS)
+#define DELETE VERB_BIT(VERB_DELETE)
+#define EVICT VERB_BIT(VERB_EVICT)
+
+static const struct controller_spec CONTROLLERS[] = {
+    {
+        .name = "provisioner",
+        .ops = &PROVISIONER,
+        .watches = PODS | NODES | CLAIMS | POOLS | CATALOGS,
+        .reads = CONSTRAINTS,
+        .writes = {[KIND_NODE_CLAIM] = CREATE},
+    },
+    {
+        .name = "nodeclaim.lifecycle",
+        .ops = &CLAIM_LIFECYCLE,
+        .watches = CLAIMS | NODES,
+        .writes = {[KIND_NODE_CLAIM] = PATCH | STATUS | DELETE, [KIND_NODE] = PATCH},
+        .cloud = "launch",
+    },
+    {
+        .name = "nodeclaim.termination",
+        .ops = &CLAIM_TERMINATION,
+        .watches = CLAIMS | NODES,
+        .writes = {[KIND_NODE_CLAIM] = PATCH | STATUS, [KIND_NODE] = PATCH | DELETE},
+        .cloud = "get, terminate",
+    },
+    {
+        .name = "node.termination",
+        .ops = &NODE_TERMINATION,
+        .watches = NODES | CLAIMS | PODS,
+        .reads = DRAIN_KINDS & ~PODS,
+        .writes =
+            {
+                [KIND_POD] = EVICT | DELETE,
+                [KIND_NODE] = PATCH,
+                [KIND_NODE_CLAIM] = STATUS | DELETE,
+            },
+        .cloud = "get, terminate",
+    },
+    {
+        .name = "nodepool.validation",
+        .ops = &POOL_VALIDATION,
+        .watches = POOLS,
+        .writes = {[KIND_NODE_POOL] = STATUS},
+    },
+    {
+        .name = "nodepool.readiness",
+        .ops = &POOL_READINESS,
+        .watches = POOLS | CLASSES,
+        .writes = {[KIND_NODE_POOL] = STATUS},
+    },
+    {
+        .name = "nodepool.registrationhealth",
+        .ops = &POOL_HEALTH,
+        .watches = POOLS | CLASSES | CLAIMS,
+        .writes = {[KIND_NODE_POOL] = STATUS},
+    },
+    {
+        .name = "nodepool.counter",
+        .ops = &POOL_COUNTER,
+        .watches = POOLS | CLAIMS | NODES,
+        .writes = {[KIND_NODE_POOL] = STATUS},
+    },
+    {
+        .name = "reporter",
+        .ops = &REPORTER,
+        .watches = CLAIMS | NODES,
+        .reads = POOLS,
+    },
+};
+
+struct controller_table autoscaler_table(void)
+{
+    return (struct controller_table){CONTROLLERS, LENGTH(CONTROLLERS)};
+}
