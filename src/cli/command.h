@@ -17,6 +17,8 @@ struct command {
     bool (*run)(const void *options, struct flag_list operands, struct error *err);
 };
 
+extern const struct command autoscaler_command;
+
 /* Runs the command line, and returns the exit status. Both lists end in NULL. */
 int command_main(char *const *arguments, char *const *environment);
 

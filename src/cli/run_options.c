@@ -1,0 +1,149 @@
+/* The flags of `tenon run`. Those that Karpenter has too keep its names, variables and defaults. */
+#include "cli/run_options.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "cli/sim_flags.h"
+
+#define MEMBER(name) offsetof(struct run_options, name)
+#define MAX_PORT 65535
+#define MAX_RATE 1e6
+#define MAX_BATCH_MS HOUR_MS
+
+static const struct flag autoscaling[] = {
+    {"provider", FLAG_CHOICE, MEMBER(provider),
+     "Where machines come from. Only sim, the simulated cloud, is available.", "aws",
+     .value_name = "aws|clusterapi|sim"},
+    {"batch-idle-duration", FLAG_DURATION, MEMBER(batch_idle_ms),
+     "Plan once no further pod has turned pending for this long.", "1s", "BATCH_IDLE_DURATION"},
+    {"batch-max-duration", FLAG_DURATION, MEMBER(batch_max_ms),
+     "Plan at the latest this long after a batch's first pod.", "10s", "BATCH_MAX_DURATION"},
+    {"preference-policy", FLAG_CHOICE, MEMBER(preference_policy),
+     "Whether pods' soft scheduling rules influence which nodes are launched.", "Respect",
+     "PREFERENCE_POLICY", "Respect|Ignore"},
+    {"min-values-policy", FLAG_CHOICE, MEMBER(min_values_policy),
+     "Whether a node may be launched when a pool's minValues cannot be met.", "Strict",
+     "MIN_VALUES_POLICY", "Strict|BestEffort"},
+    {"feature-gates", FLAG_STRING, MEMBER(feature_gates),
+     "Karpenter's feature gates. Each is accepted only at its default.", NULL, "FEATURE_GATES",
+     "NAME=BOOL,..."},
+};
+
+static const struct flag cluster[] = {
+    {"kubeconfig", FLAG_STRING, MEMBER(kubeconfig),
+     "The cluster to manage. Without it: $KUBECONFIG, the pod's service account, ~/.kube/config.",
+     .value_name = "FILE"},
+    {"context", FLAG_STRING, MEMBER(context), "A context other than the kubeconfig's current one.",
+     .value_name = "NAME"},
+    {"kube-client-qps", FLAG_INT, MEMBER(qps), "Requests a second to the API server, sustained.",
+     "200", "KUBE_CLIENT_QPS", .min = 1, .max = MAX_RATE},
+    {"kube-client-burst", FLAG_INT, MEMBER(burst), "Requests that may be sent at once.", "300",
+     "KUBE_CLIENT_BURST", .min = 1, .max = MAX_RATE},
+    {"disable-leader-election", FLAG_BOOL, MEMBER(disable_election),
+     "Act without holding the Lease. Safe only with a single replica.", NULL,
+     "DISABLE_LEADER_ELECTION"},
+    {"leader-election-name", FLAG_STRING, MEMBER(election_name), "The Lease's name.",
+     "karpenter-leader-election", "LEADER_ELECTION_NAME", "NAME"},
+    {"leader-election-namespace", FLAG_STRING, MEMBER(election_namespace),
+     "The Lease's namespace. Without it: that of the service account or the context.", NULL,
+     "LEADER_ELECTION_NAMESPACE", "NAME"},
+};
+
+static const struct flag monitoring[] = {
+    {"bind-address", FLAG_STRING, MEMBER(bind_address),
+     "The address on which both ports listen. Without it: every address.", .value_name = "IP"},
+    {"metrics-port", FLAG_INT, MEMBER(metrics_port), "Serves /metrics. 0 picks a free port.",
+     "8080", "METRICS_PORT", "PORT", .max = MAX_PORT},
+    {"health-probe-port", FLAG_INT, MEMBER(health_port),
+     "Serves /healthz and /readyz. 0 picks a free port.", "8081", "HEALTH_PROBE_PORT", "PORT",
+     .max = MAX_PORT},
+    {"log-level", FLAG_CHOICE, MEMBER(log_level), "The least severe lines to log.", "info",
+     "LOG_LEVEL", "debug|info|warn|error"},
+    {"log-format", FLAG_CHOICE, MEMBER(log_format), "How lines are written to standard error.",
+     "json", .value_name = "json|text"},
+};
+
+static const struct flag_group groups[] = {
+    {"Autoscaling", autoscaling, LENGTH(autoscaling)},
+    {"Cluster", cluster, LENGTH(cluster)},
+    {"Monitoring", monitoring, LENGTH(monitoring)},
+};
+
+const struct flag_section run_sections[RUN_SECTION_COUNT] = {
+    {&groups[0], 0},
+    {&groups[1], 0},
+    {&groups[2], 0},
+    {&sim_flags, MEMBER(sim)},
+};
+
+static const struct gate {
+    const char *name;
+    const char *fixed; /* the only value that is implemented */
+} gates[] = {
+    {"CapacityBuffer", "false"},  {"NodeOverlay", "false"},    {"NodeRepair", "false"},
+    {"ReservedCapacity", "true"}, {"StaticCapacity", "false"}, {"SpotToSpotConsolidation", "false"},
+};
+
+static bool check_gate(const char *name, const char *value, struct error *err)
+{
+    SCOPED_BUF(known);
+
+    if (!value || (strcasecmp(value, "true") != 0 && strcasecmp(value, "false") != 0))
+        return error_set(err, ERROR_USAGE, "expected %s=true or %s=false", name, name);
+    for (size_t i = 0; i < LENGTH(gates); i++) {
+        if (text_equal(gates[i].name, name))
+            return strcasecmp(value, gates[i].fixed) == 0 ||
+                   error_set(err, ERROR_USAGE, "%s=%s is not available in this version", name,
+                             value);
+        buf_separate(&known, ", ");
+        buf_add_text(&known, gates[i].name);
+    }
+    return error_set(err, ERROR_USAGE, "there is no gate %s, only %s", name, buf_text(&known));
+}
+
+static bool check_gates(const char *text, struct error *err)
+{
+    SCOPED_ARENA(arena);
+    char *rest = arena_strdup(&arena, text ? text : "");
+
+    for (char *value = strsep(&rest, ", \n"); value; value = strsep(&rest, ", \n")) {
+        if (text_empty(value))
+            continue;
+
+        const char *name = strsep(&value, "=");
+
+        if (!check_gate(name, value, err))
+            return error_wrap(err, "--feature-gates");
+    }
+    return true;
+}
+
+bool run_options_validate(const struct run_options *options, struct error *err)
+{
+    if (options->provider != PROVIDER_SIM)
+        return error_set(err, ERROR_USAGE,
+                         "the provider %s is not available in this version; "
+                         "--provider sim runs on the simulated cloud",
+                         options->provider == PROVIDER_AWS ? "aws" : "clusterapi");
+    if (options->batch_idle_ms > MAX_BATCH_MS || options->batch_max_ms > MAX_BATCH_MS)
+        return error_set(err, ERROR_USAGE,
+                         "--batch-idle-duration and --batch-max-duration may be at most %s",
+                         duration_format(MAX_BATCH_MS).text);
+    if (options->metrics_port != 0 && options->metrics_port == options->health_port)
+        return error_set(err, ERROR_USAGE, "--metrics-port and --health-probe-port must differ");
+    if (!options->disable_election && text_empty(options->election_name))
+        return error_set(err, ERROR_USAGE, "--leader-election-name must not be empty");
+    return check_gates(options->feature_gates, err);
+}
+
+struct autoscaler_settings run_options_settings(const struct run_options *options)
+{
+    return (struct autoscaler_settings){
+        .batch_idle_ms = options->batch_idle_ms,
+        .batch_max_ms = options->batch_max_ms,
+        .solve.ignore_preferences = options->preference_policy == PREFERENCES_IGNORE,
+        .solve.min_values_best_effort = options->min_values_policy == MIN_VALUES_BEST_EFFORT,
+    };
+}

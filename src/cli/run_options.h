@@ -1,0 +1,62 @@
+/* The options of `tenon run`: as flags and variables give them, and then checked. */
+#pragma once
+
+#include "base/log.h"
+#include "cli/flags.h"
+#include "cloud/sim/sim.h"
+#include "control/autoscaler/autoscaler.h"
+
+/* These enums are in the order of their flags' choices. */
+enum provider_name {
+    PROVIDER_AWS,
+    PROVIDER_CLUSTER_API,
+    PROVIDER_SIM,
+};
+
+enum log_format {
+    LOG_FORMAT_JSON,
+    LOG_FORMAT_TEXT,
+};
+
+enum preference_policy {
+    PREFERENCES_RESPECT,
+    PREFERENCES_IGNORE,
+};
+
+enum min_values_policy {
+    MIN_VALUES_STRICT,
+    MIN_VALUES_BEST_EFFORT,
+};
+
+struct run_options {
+    enum provider_name provider;
+    int64_t batch_idle_ms;
+    int64_t batch_max_ms;
+    enum preference_policy preference_policy;
+    enum min_values_policy min_values_policy;
+    const char *feature_gates;
+
+    const char *kubeconfig;
+    const char *context;
+    int64_t qps;
+    int64_t burst;
+    bool disable_election;
+    const char *election_name;
+    const char *election_namespace;
+
+    const char *bind_address;
+    int64_t metrics_port;
+    int64_t health_port;
+    enum log_level log_level;
+    enum log_format log_format;
+
+    struct sim_options sim;
+};
+
+#define RUN_SECTION_COUNT 4
+extern const struct flag_section run_sections[RUN_SECTION_COUNT];
+
+/* What no single flag's type can check. Errors are ERROR_USAGE. */
+MUST_CHECK bool run_options_validate(const struct run_options *options, struct error *err);
+
+struct autoscaler_settings run_options_settings(const struct run_options *options);
