@@ -1,0 +1,128 @@
+#include "report/plan.h"
+
+#include <math.h>
+
+#include "base/map.h"
+#include "codec/encode.h"
+#include "codec/yaml.h"
+#include "model/names.h"
+
+const char *const *plan_claim_names(struct arena *arena, const struct plan *plan)
+{
+    const char **names = ARENA_ARRAY(arena, const char *, plan->claims.count);
+    struct map *counts = map_new_in(arena);
+
+    for (uint32_t i = 0; i < plan->claims.count; i++) {
+        const char *pool = plan->claims.items[i].pool->meta.name;
+        uint32_t *count = map_get(counts, pool);
+
+        if (!count) {
+            count = ARENA_NEW(arena, uint32_t);
+            map_put(counts, pool, count);
+        }
+        names[i] = arena_printf(arena, "%s-%u", pool, (*count)++);
+    }
+    return names;
+}
+
+const char *planned_claim_label(const struct planned_claim *claim, const struct atom *key)
+{
+    return atom_text(labels_get(claim->offering->labels, key));
+}
+
+bool plan_assumes_spot_price(const struct plan *plan)
+{
+    VEC_EACH(claim, &plan->claims)
+        if (labels_get(claim->offering->labels, KNOWN(LABEL_CAPACITY_TYPE)) == KNOWN(CAPACITY_SPOT))
+            return plan->spot_prices_assumed;
+    return false;
+}
+
+/* Sums of prices would otherwise print as 0.30000000000000004. */
+static void set_rounded(struct json *object, const char *key, double number)
+{
+    json_set_number(object, key, round(number * 1e9) / 1e9);
+}
+
+static void set_pods(struct arena *arena, struct json *object, struct pod_list pods)
+{
+    struct json *names = json_ensure_array(object, "pods");
+
+    VEC_EACH(pod, &pods)
+        json_append(names, json_new_string(object_key(arena, &(*pod)->meta)));
+}
+
+static struct json *claim_json(const struct planned_claim *claim, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    struct json *json = json_new_object();
+
+    json_set_string(json, "name", name);
+    json_set_string(json, "nodePool", claim->pool->meta.name);
+    json_set_string(json, "instanceType", atom_text(claim->type->name));
+    json_set_string(json, "zone", planned_claim_label(claim, KNOWN(LABEL_ZONE)));
+    json_set_string(json, "capacityType", planned_claim_label(claim, KNOWN(LABEL_CAPACITY_TYPE)));
+    set_rounded(json, "price", claim->price);
+
+    struct json *alternatives = json_ensure_array(json, "alternatives");
+
+    for (uint32_t i = 0; i < MIN(claim->alternatives.count, MAX_ALTERNATIVES); i++)
+        json_append(alternatives, json_new_string(atom_text(claim->alternatives.items[i]->name)));
+    set_pods(&scratch, json, claim->pods);
+    json_set(json, "requested", resources_encode(claim->used));
+    json_set(json, "allocatable", resources_encode(claim->type->allocatable));
+    return json;
+}
+
+struct json *plan_report_json(const struct plan_report *report)
+{
+    SCOPED_ARENA(scratch);
+    const struct plan *plan = report->plan;
+    const char *const *names = plan_claim_names(&scratch, plan);
+    struct json *json = json_new_object();
+    struct json *claims = json_ensure_array(json, "nodeClaims");
+    struct json *nodes = json_ensure_array(json, "existingNodes");
+    struct json *unschedulable = json_ensure_array(json, "unschedulable");
+
+    for (uint32_t i = 0; i < plan->claims.count; i++)
+        json_append(claims, claim_json(&plan->claims.items[i], names[i]));
+    VEC_EACH(placement, &plan->placements) {
+        struct json *node = json_append(nodes, json_new_object());
+
+        json_set_string(node, "name", host_name(placement->host));
+        set_pods(&scratch, node, placement->pods);
+    }
+    VEC_EACH(item, &plan->unschedulable) {
+        struct json *entry = json_append(unschedulable, json_new_object());
+
+        json_set_string(entry, "pod", object_key(&scratch, &item->pod->meta));
+        json_set_string(entry, "reason", item->reason);
+    }
+    json_ensure_array(json, "disruptions");
+
+    struct json *cost = json_ensure_object(json, "cost");
+
+    set_rounded(cost, "launch", plan->launch_cost);
+    set_rounded(cost, "lowerBound", plan->lower_bound);
+    if (plan_assumes_spot_price(plan))
+        json_set_number(cost, "assumedSpotDiscount", report->spot_discount);
+    set_rounded(json, "solveSeconds", report->solve_seconds);
+    return json;
+}
+
+void plan_report_write(struct buf *out, const struct plan_report *report, enum report_format format)
+{
+    if (format == REPORT_TABLE || format == REPORT_WIDE) {
+        plan_report_table(out, report, format == REPORT_WIDE);
+        return;
+    }
+
+    AUTO_JSON struct json *json = plan_report_json(report);
+
+    if (format == REPORT_YAML) {
+        yaml_write(out, json);
+    } else {
+        json_write_pretty(out, json);
+        buf_add_char(out, '\n');
+    }
+}

@@ -1,0 +1,35 @@
+/* A plan, for people and for programs. */
+#pragma once
+
+#include "codec/json.h"
+#include "solve/plan.h"
+
+enum report_format {
+    REPORT_TABLE,
+    REPORT_WIDE,
+    REPORT_JSON,
+    REPORT_YAML,
+};
+
+struct plan_report {
+    const struct plan *plan;
+    double solve_seconds;
+    double spot_discount; /* behind the plan's spot prices, if they are assumed */
+    size_t width;         /* of the terminal */
+};
+
+void plan_report_write(struct buf *out, const struct plan_report *report,
+                       enum report_format format);
+
+/* The caller owns the result. */
+struct json *plan_report_json(const struct plan_report *report);
+void plan_report_table(struct buf *out, const struct plan_report *report, bool wide);
+
+/* A name for each of the plan's claims: its pool's, and a number that counts within the pool. */
+const char *const *plan_claim_names(struct arena *arena, const struct plan *plan);
+
+/* A label of the offering that the claim prefers; "" if it has none. */
+const char *planned_claim_label(const struct planned_claim *claim, const struct atom *key);
+
+/* Whether a claim's price rests on the assumed spot discount. */
+bool plan_assumes_spot_price(const struct plan *plan);
