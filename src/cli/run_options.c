@@ -20,12 +20,6 @@ static const struct flag autoscaling[] = {
      "Plan once no further pod has turned pending for this long.", "1s", "BATCH_IDLE_DURATION"},
     {"batch-max-duration", FLAG_DURATION, MEMBER(batch_max_ms),
      "Plan at the latest this long after a batch's first pod.", "10s", "BATCH_MAX_DURATION"},
-    {"preference-policy", FLAG_CHOICE, MEMBER(preference_policy),
-     "Whether pods' soft scheduling rules influence which nodes are launched.", "Respect",
-     "PREFERENCE_POLICY", "Respect|Ignore"},
-    {"min-values-policy", FLAG_CHOICE, MEMBER(min_values_policy),
-     "Whether a node may be launched when a pool's minValues cannot be met.", "Strict",
-     "MIN_VALUES_POLICY", "Strict|BestEffort"},
     {"feature-gates", FLAG_STRING, MEMBER(feature_gates),
      "Karpenter's feature gates. Each is accepted only at its default.", NULL, "FEATURE_GATES",
      "NAME=BOOL,..."},
@@ -72,10 +66,8 @@ static const struct flag_group groups[] = {
 };
 
 const struct flag_section run_sections[RUN_SECTION_COUNT] = {
-    {&groups[0], 0},
-    {&groups[1], 0},
-    {&groups[2], 0},
-    {&sim_flags, MEMBER(sim)},
+    {&groups[0], 0}, {&solve_flags, MEMBER(solve)}, {&groups[1], 0},
+    {&groups[2], 0}, {&sim_flags, MEMBER(sim)},
 };
 
 static const struct gate {
@@ -143,7 +135,6 @@ struct autoscaler_settings run_options_settings(const struct run_options *option
     return (struct autoscaler_settings){
         .batch_idle_ms = options->batch_idle_ms,
         .batch_max_ms = options->batch_max_ms,
-        .solve.ignore_preferences = options->preference_policy == PREFERENCES_IGNORE,
-        .solve.min_values_best_effort = options->min_values_policy == MIN_VALUES_BEST_EFFORT,
+        .solve = solve_settings_options(&options->solve),
     };
 }

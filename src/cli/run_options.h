@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/log.h"
-#include "cli/flags.h"
+#include "cli/solve_flags.h"
 #include "cloud/sim/sim.h"
 #include "control/autoscaler/autoscaler.h"
 
@@ -18,22 +18,11 @@ enum log_format {
     LOG_FORMAT_TEXT,
 };
 
-enum preference_policy {
-    PREFERENCES_RESPECT,
-    PREFERENCES_IGNORE,
-};
-
-enum min_values_policy {
-    MIN_VALUES_STRICT,
-    MIN_VALUES_BEST_EFFORT,
-};
-
 struct run_options {
     enum provider_name provider;
     int64_t batch_idle_ms;
     int64_t batch_max_ms;
-    enum preference_policy preference_policy;
-    enum min_values_policy min_values_policy;
+    struct solve_settings solve;
     const char *feature_gates;
 
     const char *kubeconfig;
@@ -53,7 +42,7 @@ struct run_options {
     struct sim_options sim;
 };
 
-#define RUN_SECTION_COUNT 4
+#define RUN_SECTION_COUNT 5
 extern const struct flag_section run_sections[RUN_SECTION_COUNT];
 
 /* What no single flag's type can check. Errors are ERROR_USAGE. */
