@@ -38,7 +38,9 @@ struct kube_request {
     const char *subresource; /* "status", "scale", ... */
     const struct json *body; /* the object, the patch, or DeleteOptions */
 
-    /* Preconditions of an update, patch or delete. One that fails gives ERROR_CONFLICT. */
+    /* Preconditions of an update, patch or delete. One that fails gives ERROR_CONFLICT.
+     * The server ignores `uid` in a merge patch of a custom resource's status: send
+     * `resource_version` too, or use kube_patch_retrying. */
     const char *uid;
     const char *resource_version;
 

@@ -19,7 +19,7 @@
 #define WATCH_MS (40 * SECOND_MS)
 #define WATCH_GRACE_MS (10 * SECOND_MS)
 
-/* A watch that lasts this long has worked, and one that ends sooner is retried with backoff. */
+/* A watch that brings nothing and ends sooner than this is retried with backoff. */
 #define STEADY_WATCH_MS SECOND_MS
 
 struct kube_informer {
@@ -41,6 +41,7 @@ struct kube_informer {
     struct error error;
     int64_t current_at_ms;
     int64_t answered_at_ms; /* when the response under way began; 0 if it has not */
+    bool advanced;          /* the watch under way has brought a new version */
     bool needs_list;
     bool synced;
     bool busy; /* within a callback, which puts off freeing */
@@ -76,16 +77,23 @@ static void set_text(struct buf *buf, const char *text)
     buf_add_text(buf, text);
 }
 
+/* Under load the server cuts short a watch that falls behind. Waiting would add to the lag. */
+static bool watch_has_worked(const struct kube_informer *informer)
+{
+    int64_t lasted_ms = platform_monotonic_ms(informer->platform) - informer->answered_at_ms;
+
+    return !informer->needs_list && informer->answered_at_ms &&
+           (informer->advanced || lasted_ms >= STEADY_WATCH_MS);
+}
+
 static void end_request(struct kube_informer *informer)
 {
     operation_clear(&informer->call);
     splitter_done(&informer->splitter);
-
-    int64_t lasted_ms = platform_monotonic_ms(informer->platform) - informer->answered_at_ms;
-
-    if (!informer->needs_list && informer->answered_at_ms && lasted_ms >= STEADY_WATCH_MS)
+    if (watch_has_worked(informer))
         informer->backoff.failures = 0;
     informer->answered_at_ms = 0;
+    informer->advanced = false;
 }
 
 /* Whether the same watch, or the same page of a list, is worth asking for again. */
@@ -161,6 +169,7 @@ static bool accept_event(struct kube_informer *informer, const struct json *even
             json_string_or(json_get(object, "message"), "the server reported an error"));
     if (!*version)
         return error_set(err, ERROR_INVALID, "an event has no resourceVersion");
+    informer->advanced |= !text_equal(version, buf_text(&informer->version));
     set_text(&informer->version, version);
     informer->current_at_ms = platform_monotonic_ms(informer->platform);
     for (enum kube_change change = KUBE_ADDED; change <= KUBE_DELETED; change++)
@@ -239,14 +248,12 @@ static bool end_page(struct kube_informer *informer, struct error *err)
 
 static bool end_watch(struct kube_informer *informer, struct error *err)
 {
-    int64_t now_ms = platform_monotonic_ms(informer->platform);
-
     if (informer->splitter.in_unit)
         return error_set(err, ERROR_UNKNOWN, "the watch ended within an event");
-    if (!informer->answered_at_ms || now_ms - informer->answered_at_ms < STEADY_WATCH_MS)
+    if (!watch_has_worked(informer))
         return error_set(err, ERROR_UNKNOWN, "the server ended the watch at once");
     end_request(informer);
-    informer->current_at_ms = now_ms;
+    informer->current_at_ms = platform_monotonic_ms(informer->platform);
     timer_after(&informer->timer, 0);
     return true;
 }

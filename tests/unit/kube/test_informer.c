@@ -112,6 +112,20 @@ static void watches_that_end_at_once_back_off(void **state)
     kube_store_free(store);
 }
 
+static void a_short_watch_that_brought_news_resumes_at_once(void **state)
+{
+    struct script *script = *state;
+    struct kube_store *store = synced_store(script);
+    struct fake_exchange *watch = expect_watch(script, "5");
+    int64_t began_ms = script->fake->monotonic_ms;
+
+    script_send(script, watch, "{'type':'ADDED','object':" POD("c", "6") "}");
+    fake_finish(watch);
+    expect_watch(script, "6");
+    assert_int_equal(script->fake->monotonic_ms - began_ms, script->fake->latency_ms);
+    kube_store_free(store);
+}
+
 static void free_informer(void *context, enum kube_change change, struct json *object)
 {
     struct kube_informer **informer = context;
@@ -172,6 +186,7 @@ int main(void)
         SCRIPTED_TEST(a_relist_notices_deletions_only_when_it_is_whole),
         SCRIPTED_TEST(a_silent_watch_is_replaced),
         SCRIPTED_TEST(watches_that_end_at_once_back_off),
+        SCRIPTED_TEST(a_short_watch_that_brought_news_resumes_at_once),
         SCRIPTED_TEST(a_handler_may_free_its_informer),
         SCRIPTED_TEST(a_list_splits_alike_in_pieces_of_any_size),
     };
