@@ -55,6 +55,18 @@ static void rebuild(struct table *table, uint32_t capacity)
     table_done(&old);
 }
 
+struct table table_copy(const struct table *table)
+{
+    struct table copy = {0};
+
+    if (table->count)
+        rebuild(&copy, table->capacity);
+    for (uint32_t i = 0; i < table->capacity; i++)
+        if (table->items[i])
+            place(&copy, table->hashes[i], table->items[i]);
+    return copy;
+}
+
 bool table_is_full(const struct table *table)
 {
     return table->count >= table->capacity / 4 * 3;

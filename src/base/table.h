@@ -15,6 +15,10 @@ typedef bool table_match_fn(const void *item, const void *key);
 
 void table_done(struct table *table);
 
+/* Adding one table's items to a smaller one in slot order crowds them together, and takes
+ * quadratic time: copy it with this. */
+struct table table_copy(const struct table *table);
+
 /* The slot holding the item that matches `key`, or NULL. The caller may store another item with
  * the same key in it. Valid until the next addition or removal. */
 void **table_slot(const struct table *table, uint64_t hash, table_match_fn *match, const void *key);

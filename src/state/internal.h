@@ -43,7 +43,7 @@ const struct object *overlay_reported(const struct state *state, enum kind kind,
 void overlay_report(struct state *state, enum kind kind, struct object_name name,
                     const struct object *object);
 
-/* Adds the watch's picture of the names that start with `prefix` to `out`. */
+/* Makes `out` a new set: the watch's picture of the names that start with `prefix`. */
 void overlay_collect_reported(const struct state *state, enum kind kind, const char *prefix,
                               struct object_set *out);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 
 uint64_t object_name_hash(struct object_name name)
 {
@@ -18,6 +19,23 @@ bool object_name_equal(struct object_name a, struct object_name b)
 static bool has_name(const void *object, const void *name)
 {
     return object_name_equal(object_name_of(object), *(const struct object_name *)name);
+}
+
+static bool lacks_prefix(void *object, void *prefix)
+{
+    return !text_starts_with(((const struct object *)object)->name, prefix);
+}
+
+struct object_set object_set_select(const struct object_set *set, const char *prefix)
+{
+    struct object_set selected = {table_copy(&set->table)};
+    uint32_t cursor = 0;
+
+    if (*prefix)
+        table_drop_if(&selected.table, lacks_prefix, (void *)prefix);
+    for (const void *object; (object = table_next(&selected.table, &cursor));)
+        object_retain(object);
+    return selected;
 }
 
 void object_set_done(struct object_set *set)

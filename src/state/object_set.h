@@ -21,6 +21,8 @@ static inline struct object_name object_name_of(const struct object *object)
 uint64_t object_name_hash(struct object_name name);
 bool object_name_equal(struct object_name a, struct object_name b);
 
+/* A new set of those whose names start with `prefix`. */
+struct object_set object_set_select(const struct object_set *set, const char *prefix);
 void object_set_done(struct object_set *set);
 const struct object *object_set_get(const struct object_set *set, struct object_name name);
 

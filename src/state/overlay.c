@@ -312,9 +312,7 @@ void overlay_collect_reported(const struct state *state, enum kind kind, const c
 {
     uint32_t cursor = 0;
 
-    STATE_EACH(struct object, object, state, kind)
-        if (text_starts_with(object->name, prefix))
-            object_set_assign(out, object_name_of(object), object);
+    *out = object_set_select(&state->shown[kind], prefix);
     for (struct amendment *amendment; (amendment = table_next(&state->amendments[kind], &cursor));)
         if (text_starts_with(amendment->namesake->name, prefix))
             object_set_assign(out, object_name_of(amendment->namesake), amendment->reported);
