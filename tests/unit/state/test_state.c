@@ -4,7 +4,7 @@
 #include "state/feed.h"
 #include "state/overlay.h"
 #include "state/snapshot.h"
-#include "support/objects.h"
+#include "support/decoding.h"
 #include "support/test.h"
 
 #define NODE "{metadata: {name: %s, uid: %s, resourceVersion: '%d'}, spec: {providerID: '%s'}}"
@@ -20,8 +20,7 @@
     " spec: {providerID: '%s'}, status: {capacity: {cpu: 4}}}"
 
 struct fixture {
-    struct interner interner;
-    struct arena arena;
+    struct decoding *t;
     struct state *state;
     struct feed *nodes;
     struct buf trace;
@@ -30,7 +29,7 @@ struct fixture {
 static const struct taint disrupted = {KNOWN(TAINT_DISRUPTED), KNOWN(VALUE_EMPTY),
                                        EFFECT_NO_SCHEDULE};
 
-#define MAKE(f, kind, ...) test_object(&(f)->interner, &(f)->arena, kind, __VA_ARGS__)
+#define MAKE(f, kind, ...) decoded((f)->t, kind, __VA_ARGS__)
 #define PUT(f, kind, ...) state_put((f)->state, MAKE(f, kind, __VA_ARGS__))
 
 static void trace(void *context, enum kind kind, const void *before, const void *after)
@@ -44,9 +43,11 @@ static void trace(void *context, enum kind kind, const void *before, const void 
 static int set_up(void **out)
 {
     struct fixture *f = *out = NEW(struct fixture);
+    void *decoding = NULL;
 
-    interner_init(&f->interner);
-    f->state = state_new(&f->interner);
+    decoding_setup(&decoding);
+    f->t = decoding;
+    f->state = state_new(&f->t->interner);
     f->nodes = feed_new(f->state, KIND_NODE, "");
     state_observe(f->state, trace, &f->trace);
     return 0;
@@ -58,8 +59,7 @@ static int tear_down(void **in)
 
     feed_free(f->nodes);
     state_free(f->state);
-    arena_done(&f->arena);
-    interner_done(&f->interner);
+    decoding_teardown(&(void *){f->t});
     buf_done(&f->trace);
     free(f);
     return 0;
@@ -77,7 +77,7 @@ static const struct node *shown(const struct fixture *f)
 
 static int64_t pool_usage(struct fixture *f, const struct atom *resource)
 {
-    return resources_get(state_pool_usage(f->state, "p", &f->arena), resource);
+    return resources_get(state_pool_usage(f->state, "p", &f->t->arena), resource);
 }
 
 static void observers_see_a_successor_as_a_removal_and_an_addition(void **in)
@@ -103,7 +103,7 @@ static void a_snapshot_keeps_its_hosts_as_they_were(void **in)
 
     struct snapshot *snapshot = snapshot_take(f->state, 0);
     const struct host *host = snapshot->hosts.items[0];
-    const struct atom *namespace = atom_find(&f->interner.atoms, "default");
+    const struct atom *namespace = atom_find(&f->t->interner.atoms, "default");
 
     PUT(f, KIND_POD, POD, "waiting", "n1", "Running");
     state_condemn(f->state, host, true);
@@ -254,11 +254,11 @@ static void a_starting_host_is_what_its_claim_expects(void **in)
         " status: {allocatable: {cpu: 3, nvidia.com/gpu: 0}}}");
 
     const struct host *host = state_host_of_claim(f->state, "c1");
-    struct resources allocatable = host_allocatable(host, &f->arena);
-    struct taints taints = host_taints(host, &f->arena);
+    struct resources allocatable = host_allocatable(host, &f->t->arena);
+    struct taints taints = host_taints(host, &f->t->arena);
 
     assert_int_equal(resources_get(allocatable, KNOWN(RESOURCE_CPU)), 3000);
-    assert_int_equal(resources_get(allocatable, atom_find(&f->interner.atoms, "nvidia.com/gpu")),
+    assert_int_equal(resources_get(allocatable, atom_find(&f->t->interner.atoms, "nvidia.com/gpu")),
                      1);
     assert_int_equal(taints.count, 1);
     assert_ptr_equal(taints.items[0].key, KNOWN(TAINT_UNSCHEDULABLE));
