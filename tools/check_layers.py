@@ -16,7 +16,7 @@ USES = {
     "catalog": ("codec",),
     "net": ("base",),
     "kube": ("net", "codec"),
-    "sync": ("kube", "state"),
+    "sync": ("kube", "state", "catalog"),
     "cloud": ("kube", "catalog"),
     "control": ("sync", "solve", "cloud"),
     "report": ("solve", "codec"),
