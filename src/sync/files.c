@@ -14,6 +14,8 @@
 #include "model/pool.h"
 #include "sync/files/manifest.h"
 
+#define MAX_NAME_LENGTH 253
+
 struct source {
     struct files *files;
     const char *name;
@@ -137,6 +139,9 @@ static bool identify(struct files *files, struct manifest *manifest, bool namesp
         return error_set(
             err, ERROR_INVALID,
             "metadata.name: is required; put a number or yes, no, on or off in quotes");
+    if (strlen(manifest->name) > MAX_NAME_LENGTH)
+        return error_set(err, ERROR_INVALID, "metadata.name: is longer than %d characters",
+                         MAX_NAME_LENGTH);
     if (json_type(namespace) != JSON_NULL && !json_string(namespace))
         return error_set(err, ERROR_INVALID, "metadata.namespace: must be a string");
     manifest->name = arena_strdup(&files->arena, manifest->name);
@@ -269,7 +274,8 @@ static bool add_document_take(const struct source *source, struct json *json, st
 
     if (list)
         return add_items(source, json, items, err);
-    if (source->in_folder && !json_get(json, "spec"))
+    if ((source->in_folder && !json_get(json, "spec")) ||
+        (json_type(json) == JSON_OBJECT && !json_first(json)))
         return true;
     return error_set(err, ERROR_INVALID, "%s: line %d: not a Kubernetes object: it has no kind",
                      source->name, MAX(json_line(json), 1));

@@ -18,7 +18,7 @@ struct files_options {
 
 struct files;
 
-/* Borrows `state`, and copies `options`. */
+/* Borrows `state`, which must be empty, and copies `options`. */
 struct files *files_new(struct state *state, const struct files_options *options);
 void files_free(struct files *files);
 

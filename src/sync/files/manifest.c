@@ -27,7 +27,7 @@ struct manifest *manifest_find(const struct files *files, const char *kind_name,
 
 bool manifest_blame(const struct manifest *manifest, struct error *err)
 {
-    return error_wrap(err, "%s: line %d: %s %s%s%s", manifest->file, manifest->line,
+    return error_wrap(err, "%s: line %d: %.64s %.64s%s%.253s", manifest->file, manifest->line,
                       manifest->kind_name, manifest->namespace, *manifest->namespace ? "/" : "",
                       manifest->name);
 }

@@ -139,6 +139,7 @@ static void lists_are_opened_and_later_objects_win(void **state)
     expect_pending(
         "{kind: List, items: [{apiVersion: v1, kind: PodList, items: [{metadata: {generateName: p-},"
         " spec: {containers: [{name: c}]}}]}]}\n"
+        "---\n{}\n"
         OBJECT("longhorn.io/v1beta2", "Node", "unrelated", "spec: 1")
         WORKLOAD("apps/v1", "Deployment", "web", "replicas: 9", "")
         WORKLOAD("apps/v1", "Deployment", "web", "replicas: 1", ""),
@@ -166,6 +167,12 @@ static void errors_name_file_line_object_and_field(void **state)
         assert_null(scenario_try(cases[i][0], &err));
         assert_contains(err.text, cases[i][1]);
     }
+
+    SCOPED_BUF(long_name);
+
+    buf_printf(&long_name, OBJECT("apps/v1", "Deployment", "a%05000d", ""), 0);
+    assert_null(scenario_try(long_name.data, &err));
+    assert_contains(err.text, "metadata.name: is longer than 253");
 }
 /* clang-format on */
 
