@@ -110,6 +110,11 @@ struct operation *writer_create(struct writer *writer, enum kind kind, const str
     return start(write, done, context);
 }
 
+static bool is_custom(enum kind kind)
+{
+    return kind == KIND_NODE_CLAIM || kind == KIND_NODE_POOL || kind == KIND_NODE_CLASS;
+}
+
 static struct write *patch_new_take(struct writer *writer, const void *object, struct json *patch,
                                     unsigned flags)
 {
@@ -119,7 +124,9 @@ static struct write *patch_new_take(struct writer *writer, const void *object, s
     write->request.body = patch;
     if (flags & WRITE_STATUS)
         write->request.subresource = "status";
-    if (flags & WRITE_IF_UNCHANGED)
+
+    /* A custom resource's status ignores the UID, so only the version protects a successor. */
+    if (flags & WRITE_IF_UNCHANGED || (flags & WRITE_STATUS && is_custom(write->object->kind)))
         write->request.resource_version =
             arena_printf(&write->arena, "%llu", (unsigned long long)write->object->version);
     return write;

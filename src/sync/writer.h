@@ -30,7 +30,7 @@ struct operation *writer_create(struct writer *writer, enum kind kind, const str
                                 kube_reply_fn *done, void *context);
 
 enum write_flags {
-    WRITE_STATUS = 1,       /* to the status subresource */
+    WRITE_STATUS = 1,       /* to the status; a custom resource's only if it is unchanged */
     WRITE_IF_UNCHANGED = 2, /* with the resourceVersion: needed wherever a list is replaced */
     WRITE_STRATEGIC = 4,    /* a strategic merge patch: built-in kinds only */
 };

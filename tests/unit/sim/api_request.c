@@ -25,6 +25,7 @@ static void parse_path(struct api_request *request, const char *path)
         request->key.namespace = part[1];
         part += 2;
     }
+    request->custom = parts[1] && text_starts_with(parts[1], "karpenter.");
     request->key.plural = part[0] ? part[0] : "";
     request->key.name = part[1];
     request->subresource = part[2];

@@ -9,6 +9,7 @@ struct api_request {
     const char *method;
     struct api_key key; /* without a name for a collection */
     const char *subresource;
+    bool custom; /* of a CRD */
     const char *content_type;
     const char *query;
     struct json *body;

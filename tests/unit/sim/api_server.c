@@ -92,6 +92,9 @@ struct api_result api_server_handle(struct api_server *server, struct api_reques
 
     if (text_equal(request->key.plural, server->unserved))
         return api_status(404, "NotFound", "the server could not find the requested resource");
+    /* The real server passes over the UID in a patch to a custom resource's status. */
+    if (scope == API_STATUS && request->custom && text_equal(request->method, "PATCH"))
+        json_remove(json_get(request->body, "metadata"), "uid");
     if (text_equal(request->method, "GET"))
         return get(server, request);
     if (text_equal(request->method, "POST"))

@@ -166,6 +166,30 @@ static void a_deletion_spares_a_successor(void **in)
     assert_int_equal(node(rig)->meta.deleted_ms, 0);
 }
 
+static void apply_claim(struct rig *rig)
+{
+    testbed_apply(rig->bed, "nodeclaims",
+                  "{metadata: {name: c1},"
+                  " spec: {nodeClassRef: {group: g, kind: K, name: c}, requirements: []}}");
+}
+
+static void a_status_patch_spares_a_successor(void **in)
+{
+    struct rig *rig = *in;
+    AUTO_JSON struct json *patch = json_new_object();
+    struct outcome outcome;
+
+    apply_claim(rig);
+    prepare(rig, FATE_SERVED);
+    testbed_delete(rig->bed, "nodeclaims", "c1");
+    apply_claim(rig);
+    json_set_string(json_ensure_object(patch, "status"), "providerID", "id");
+    START(&outcome, writer_patch, rig->writer, state_get_key(rig->state, KIND_NODE_CLAIM, "c1"),
+          patch, WRITE_STATUS);
+    assert_int_equal(await(rig, &outcome), ERROR_NOT_FOUND);
+    assert_null(json_get(testbed_get(rig->bed, "nodeclaims", "c1"), "status"));
+}
+
 static void removing_the_last_finalizer_removes_the_object(void **in)
 {
     struct rig *rig = *in;
@@ -226,6 +250,7 @@ int main(void)
         RIG_TEST(a_slow_reply_does_not_bring_back_what_was_deleted),
         RIG_TEST(a_conflict_refreshes_the_state_so_that_a_retry_works),
         RIG_TEST(a_deletion_spares_a_successor),
+        RIG_TEST(a_status_patch_spares_a_successor),
         RIG_TEST(removing_the_last_finalizer_removes_the_object),
         RIG_TEST(an_eviction_shows_only_once_the_budget_has_allowed_it),
         RIG_TEST(a_write_runs_on_when_its_caller_lets_go),
