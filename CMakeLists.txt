@@ -11,6 +11,9 @@ if(NOT CMAKE_BUILD_TYPE AND NOT TENON_SANITIZE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
 
+# Assertions stay on: stopping is safer than acting on a broken invariant.
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})

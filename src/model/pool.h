@@ -2,12 +2,20 @@
 #pragma once
 
 #include "model/node.h"
+#include "model/pod_class.h"
 
 struct json;
 
 #define CONDITION_VALIDATION_SUCCEEDED "ValidationSucceeded"
 #define CONDITION_NODE_CLASS_READY "NodeClassReady"
 #define CONDITION_REGISTRATION_HEALTHY "NodeRegistrationHealthy"
+
+/* Room that plans leave free on each node: the amount, or the share of allocatable. */
+struct headroom {
+    const struct atom *resource;
+    int64_t amount;
+    int32_t percent;
+};
 
 struct node_pool {
     struct object meta;
@@ -22,6 +30,12 @@ struct node_pool {
     struct resources limits; /* `nodes` among them */
     int32_t weight;
     bool is_static; /* it has spec.replicas */
+
+    struct atoms default_keys; /* of the requirements that a pod's own selector may override */
+    struct {
+        const struct headroom *items;
+        uint32_t count;
+    } headroom;
 
     /* NULL, or why the pool may launch nothing, naming the field. */
     const char *invalid;
@@ -41,3 +55,7 @@ struct node_class {
     struct conditions conditions;
     const struct json *json; /* the whole object, for its provider */
 };
+
+/* What is left of a node's `allocatable` after the pool's headroom. */
+struct resources pool_less_headroom(const struct node_pool *pool, struct resources allocatable,
+                                    struct arena *arena);

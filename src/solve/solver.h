@@ -7,6 +7,9 @@
 struct solve_options {
     bool ignore_preferences;     /* PREFERENCE_POLICY=Ignore */
     bool min_values_best_effort; /* MIN_VALUES_POLICY=BestEffort */
+    bool huddle_replicas;        /* do not spread each controller's pods over nodes and zones */
+    bool ignore_headroom;        /* plan as if no pool reserved any, to learn its price */
+    double node_cost;            /* dollars per hour that each node costs beyond its price */
 };
 
 /* Places the provisionable pods, and those that must leave a node that is going away.

@@ -1,0 +1,177 @@
+#include "fit/counter.h"
+
+#include "base/hash.h"
+
+struct tally_entry {
+    const void *domain;
+    int32_t count;
+};
+
+static bool is_domain(const void *entry, const void *domain)
+{
+    return ((const struct tally_entry *)entry)->domain == domain;
+}
+
+static struct tally_entry *tally_find(const struct tally *tally, const void *domain)
+{
+    return table_find(&tally->table, hash_mix(0, (uintptr_t)domain), is_domain, domain);
+}
+
+static void tally_release(void *tally)
+{
+    table_done(&((struct tally *)tally)->table);
+}
+
+void tally_init(struct tally *tally, struct arena *arena)
+{
+    arena_defer(arena, tally_release, tally);
+}
+
+int32_t tally_get(const struct tally *tally, const void *domain)
+{
+    const struct tally_entry *entry = tally_find(tally, domain);
+
+    return entry ? entry->count : 0;
+}
+
+static void tally_add(struct tally *tally, const void *domain, int32_t change, struct arena *arena)
+{
+    struct tally_entry *entry = tally_find(tally, domain);
+
+    if (!entry) {
+        entry = ARENA_NEW(arena, struct tally_entry);
+        entry->domain = domain;
+        table_add(&tally->table, hash_mix(0, (uintptr_t)domain), entry);
+    }
+    entry->count += change;
+}
+
+static bool is_known(const void *domain)
+{
+    return domain && domain != &label_undecided;
+}
+
+bool scope_includes(const struct scope *scope, const struct site *site)
+{
+    VEC_EACH(key, &scope->needed_keys)
+        if (!site_domain(site, *key))
+            return false;
+    if (scope->honor_taints && taints_untolerated(site->taints, scope->class->tolerations, false))
+        return false;
+    return !scope->honor_affinity || site_selected_by(site, scope->class);
+}
+
+void scope_count_site(struct scope *scope, const struct site *site, int32_t change,
+                      struct arena *arena)
+{
+    if (!bitset_has(scope->sites, site->index))
+        return;
+
+    const void *domain = site_domain(site, scope->key);
+
+    if (is_known(domain)) {
+        tally_add(&scope->nodes, domain, change, arena);
+        scope->changes++;
+    }
+}
+
+void counter_add(struct counter *counter, const void *domain, int32_t change, struct arena *arena)
+{
+    if (!is_known(domain))
+        return;
+    tally_add(&counter->pods, domain, change, arena);
+    *counter->total += change;
+    counter->floor.known = false;
+}
+
+bool counter_open(struct counter *counter, const struct atom *domain, struct arena *arena)
+{
+    if (counter->by_host) {
+        bool news = !counter->open;
+
+        counter->open = true;
+        return news;
+    }
+    if (!is_known(domain))
+        return false;
+    VEC_EACH(known, &counter->openable)
+        if (*known == domain)
+            return false;
+    vec_push_in(arena, &counter->openable, domain);
+    counter->floor.known = false;
+    return !tally_get(&counter->scope->nodes, domain);
+}
+
+static void note_domain(struct counter *counter, const void *domain)
+{
+    int32_t count = tally_get(&counter->pods, domain);
+
+    if (!counter->floor.domains++ || count < counter->floor.least)
+        counter->floor.least = count;
+}
+
+static void find_floor(struct counter *counter)
+{
+    const struct scope *scope = counter->scope;
+    uint32_t cursor = 0;
+
+    counter->floor.least = counter->floor.domains = 0;
+    for (const struct tally_entry *entry = table_next(&scope->nodes.table, &cursor); entry;
+         entry = table_next(&scope->nodes.table, &cursor))
+        if (entry->count > 0)
+            note_domain(counter, entry->domain);
+    VEC_EACH(domain, &counter->openable)
+        if (!tally_get(&scope->nodes, *domain))
+            note_domain(counter, *domain);
+    counter->floor.known = true;
+    counter->floor.scope_changes = scope->changes;
+}
+
+/* The count that skew is measured from. While a pool can add a node, that node would have none. */
+static int32_t spread_floor(const struct check *check)
+{
+    struct counter *counter = check->counter;
+
+    if (counter->open)
+        return 0;
+    if (!counter->floor.known || counter->floor.scope_changes != counter->scope->changes)
+        find_floor(counter);
+    return counter->floor.domains < check->min_domains ? 0 : counter->floor.least;
+}
+
+bool check_relies_on_daemons(const struct check *check)
+{
+    return check->kind == CHECK_AFFINITY && check->counter->daemons &&
+           (check->self || !check->counter->fed_by_guests);
+}
+
+int32_t check_host_limit(const struct check *check)
+{
+    const struct counter *counter = check->counter;
+
+    if (check->kind != CHECK_SPREAD)
+        return check->self;
+    return check->max_skew - counter->daemon_count;
+}
+
+bool check_passes(const struct check *check, const struct site *site)
+{
+    const struct counter *counter = check->counter;
+    const void *domain = site_domain(site, counter->key);
+    int32_t count = is_known(domain) ? tally_get(&counter->pods, domain) : 0;
+
+    switch (check->kind) {
+    case CHECK_SPREAD:
+        if (counter->by_host && !site->host)
+            return count + check->self <= check_host_limit(check);
+        return is_known(domain) && count + check->self - spread_floor(check) <= check->max_skew;
+    case CHECK_AFFINITY:
+        /* The first pod of a set with affinity for itself may go anywhere. */
+        return is_known(domain) && (count > 0 || (check->self && !*counter->total) ||
+                                    (!site->host && check_relies_on_daemons(check)));
+    case CHECK_ANTI_AFFINITY:
+    case CHECK_REPELLED:
+        return domain == &label_undecided ? !*counter->total : !count;
+    }
+    return false;
+}

@@ -1,0 +1,85 @@
+/* Counts of pods by topology domain, and the three rules that are checked against them. Counts
+ * are kept up as pods are placed and taken back. */
+#pragma once
+
+#include "fit/site.h"
+
+/* Counts by domain (see site_domain). */
+struct tally {
+    struct table table;
+};
+
+/* The nodes that a spread constraint looks at. */
+struct scope {
+    const struct atom *key;
+    const struct pod_class *class;
+    bool honor_affinity;
+    bool honor_taints;
+    struct atoms needed_keys; /* a node must have all the pod's topology keys of this kind */
+    uint64_t *sites;          /* the real sites within it */
+    struct tally nodes;       /* those that are not gone */
+    uint64_t changes;
+};
+
+struct counter {
+    uint32_t index;
+    const struct atom *key;
+    bool by_host;
+    struct tally pods;
+    int64_t *total; /* shared by the terms of one required affinity */
+
+    bool checked;       /* a pod of this solve has a rule on it */
+    bool draws_to_host; /* ... and that rule is an affinity by hostname */
+    bool fed_by_guests; /* a pod of this solve counts in it */
+    uint64_t *daemons;  /* those that count in it, or NULL */
+    int32_t daemon_count;
+
+    /* For spread alone. */
+    struct scope *scope;
+    VEC(const struct atom *) openable; /* domains where a pool could launch a node for the pod */
+    bool open;                         /* by host: a pool could launch one at all */
+    struct {
+        bool known;
+        uint64_t scope_changes;
+        int32_t least;
+        int32_t domains;
+    } floor;
+};
+
+enum check_kind {
+    CHECK_SPREAD,
+    CHECK_AFFINITY,
+    CHECK_ANTI_AFFINITY,
+    CHECK_REPELLED, /* by the anti-affinity of other pods */
+};
+
+struct check {
+    enum check_kind kind;
+    struct counter *counter;
+    int32_t max_skew;
+    int32_t min_domains;
+    bool self; /* the pod itself counts in `counter` */
+};
+
+void tally_init(struct tally *tally, struct arena *arena);
+int32_t tally_get(const struct tally *tally, const void *domain);
+
+/* For a planned site, every label that the scope asks about must be pinned. */
+bool scope_includes(const struct scope *scope, const struct site *site);
+
+/* Counts a real site in or out of the scope's domains. */
+void scope_count_site(struct scope *scope, const struct site *site, int32_t change,
+                      struct arena *arena);
+
+void counter_add(struct counter *counter, const void *domain, int32_t change, struct arena *arena);
+
+/* Notes that a node could be launched in `domain`. Returns whether that is news. */
+bool counter_open(struct counter *counter, const struct atom *domain, struct arena *arena);
+
+/* Whether a new node's DaemonSet pods are what is to satisfy this affinity. */
+bool check_relies_on_daemons(const struct check *check);
+
+/* The most pods of the counter, this one included, that the check allows on a new node. */
+int32_t check_host_limit(const struct check *check);
+
+bool check_passes(const struct check *check, const struct site *site);

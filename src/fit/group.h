@@ -1,0 +1,50 @@
+/* Pods that are interchangeable in one solve, and what they demand of a node. */
+#pragma once
+
+#include "fit/choice.h"
+#include "fit/storage.h"
+#include "fit/topology.h"
+
+struct world;
+
+/* A new node that would suit a pod, with the labels that its topology rules look at decided. */
+struct way {
+    const struct choice *choice;
+    uint32_t term;        /* earlier node affinity terms are tried first */
+    struct site stand_in; /* has the choice's pins and nothing else, for check_passes */
+};
+
+/* A group's constraints with some of its preferences given up. */
+struct demand {
+    const struct group *group;
+    VEC(struct check) checks;
+    const struct requirements *node_preference; /* or NULL */
+    bool avoids_soft_taints;
+
+    /* Made on first use. */
+    const uint64_t *sites;
+    struct choices choices;
+    VEC(struct way) ways;
+    bool has_choices;
+    bool has_ways;
+};
+
+struct group {
+    uint32_t index;
+    const struct pod *sample;
+    const struct traits *traits;
+    const struct storage_need *storage;
+    const int64_t *need;
+    const char *refusal; /* NULL, or why such a pod is not placed at all */
+
+    /* Made on first use. */
+    VEC(struct demand) demands;
+};
+
+/* The group of a pod that the world was made for. */
+struct group *group_of(struct world *world, const struct pod *pod);
+
+/* Its demands, from all preferences kept to none. */
+uint32_t group_levels(struct world *world, struct group *group);
+struct demand *group_demand(struct world *world, struct group *group, uint32_t level);
+struct demand *group_least_demand(struct world *world, struct group *group);

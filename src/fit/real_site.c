@@ -1,0 +1,157 @@
+#include "fit/real_site.h"
+
+#include "base/text.h"
+#include "model/names.h"
+
+static void add_load(struct world *world, struct site *site, const struct pod_class *class,
+                     struct resources requests)
+{
+    axes_add(&world->axes, site->used, requests);
+    VEC_EACH(port, &class->host_ports)
+        vec_push_in(world->arena, &site->ports, port);
+}
+
+void real_site_hold(struct world *world, struct site *site, const struct pod *pod,
+                    struct resources requests)
+{
+    add_load(world, site, pod->class, requests);
+    vec_push_in(world->arena, &site->held, pod);
+}
+
+static struct menu *find_menu(const struct world *world, const struct labels *labels)
+{
+    const char *name = atom_text(labels_get(labels, KNOWN(LABEL_NODE_POOL)));
+
+    VEC_EACH(menu, &world->menus)
+        if (text_equal((*menu)->pool->meta.name, name))
+            return *menu;
+    return NULL;
+}
+
+static void limit_volumes(struct world *world, struct site *site)
+{
+    const struct axes *axes = &world->axes;
+    const struct csi_node *reported =
+        snapshot_find(world->snapshot, KIND_CSI_NODE, NULL, host_name(site->host));
+    const struct atom *type_name = labels_get(site->labels, KNOWN(LABEL_INSTANCE_TYPE));
+    const struct instance_type *type =
+        site->catalog && type_name ? catalog_find(site->catalog, type_name) : NULL;
+
+    if (type && type->volume_limit)
+        axes_limit_volumes(axes, site->room, site->catalog->volume_driver, type->volume_limit);
+    if (reported)
+        VEC_EACH(limit, &reported->limits)
+            axes_limit_volumes(axes, site->room, limit->driver, limit->count);
+    for (uint32_t i = 0; i < axes->count; i++)
+        if (axes->items[i].volumes && site->room[i] < BOUNDLESS)
+            site->used[i] = storage_attached(world->storage, site->host, axes->items[i].name);
+}
+
+static void add_residents(struct world *world, struct site *site, struct arena *scratch)
+{
+    const struct daemons *daemons = &world->daemons;
+    uint64_t *present = bitset_new(scratch, bitset_words(daemons->count));
+
+    VEC_EACH(pod, &site->host->pods) {
+        const struct daemon *daemon = daemons_find(daemons, *pod);
+
+        add_load(world, site, (*pod)->class, (*pod)->class->requests);
+        if (daemon)
+            bitset_add(present, (uint32_t)(daemon - daemons->items));
+    }
+    for (uint32_t i = 0; i < daemons->count; i++) {
+        const struct daemon *daemon = &daemons->items[i];
+        const struct pod_class *class = daemon->pod->class;
+
+        if (!bitset_has(present, i) && site_selected_by(site, class) &&
+            !taints_untolerated(site->taints, class->tolerations, false))
+            real_site_hold(world, site, daemon->pod, daemon->requests);
+    }
+}
+
+static void measure_launched(struct world *world, struct site *site, int64_t *charge)
+{
+    SCOPED_ARENA(scratch);
+    const struct host *host = site->host;
+    struct resources capacity = host_capacity(host, &scratch);
+
+    site->room = axes_room(&world->axes, world->arena, host_allocatable(host, &scratch));
+    add_residents(world, site, &scratch);
+    limit_volumes(world, site);
+    for (uint32_t i = 0; site->menu && i < site->menu->limits.count; i++) {
+        const struct atom *name = site->menu->limits.items[i].name;
+
+        charge[i] = name == KNOWN(RESOURCE_NODES) ? 1 : resources_get(capacity, name);
+    }
+}
+
+/* A claim that may launch into a reservation has first call on it. */
+static void draw_on_reservation(const struct menu *own, const struct menu *pools)
+{
+    if (!pools || !own->rank_counts[RANK_RESERVED])
+        return;
+    VEC_EACH(option, &own->options) {
+        for (uint32_t i = 0; option->rank == RANK_RESERVED && i < pools->options.count; i++) {
+            int64_t *stock = pools->options.items[i].stock;
+
+            if (pools->options.items[i].offering == option->offering && stock && *stock > 0) {
+                --*stock;
+                return;
+            }
+        }
+    }
+}
+
+/* It has the room that all its alternatives have, and counts as the largest of them. */
+static void measure_unlaunched(struct world *world, struct site *site, int64_t *charge)
+{
+    SCOPED_ARENA(scratch);
+    struct menu_context context = world->menu_context;
+
+    context.arena = &scratch;
+
+    const struct menu *own = menu_of_claim(&context, site->host->claim,
+                                           site->menu ? site->menu->pool : NULL, site->catalog);
+
+    site->room = axes_vector(&world->axes, world->arena);
+    VEC_EACH(option, &own->options) {
+        for (uint32_t i = 0; i < world->axes.count; i++)
+            if (option == own->options.items || option->room[i] < site->room[i])
+                site->room[i] = option->room[i];
+        for (uint32_t i = 0; i < own->limits.count; i++)
+            charge[i] = MAX(charge[i], option->charge[i]);
+    }
+    /* The options' room already allows for their daemons. */
+    for (uint32_t i = 0; i < world->daemons.count; i++)
+        if (bitset_next(own->daemon_options[i], own->words, 0) != BITSET_END)
+            real_site_hold(world, site, world->daemons.items[i].pod, (struct resources){0});
+    draw_on_reservation(own, site->menu);
+}
+
+struct site *real_site_new(struct world *world, const struct host *host)
+{
+    struct site *site = ARENA_NEW(world->arena, struct site);
+    const struct node_claim *claim = host->claim;
+
+    site->host = host;
+    site->labels = host_labels(host);
+    site->taints = host_taints(host, world->arena);
+    site->used = axes_vector(&world->axes, world->arena);
+    site->menu = find_menu(world, site->labels);
+    site->gone = true;
+    if (claim)
+        site->catalog =
+            snapshot_find(world->snapshot, KIND_CATALOG, NULL, claim->spec.class_ref.key);
+
+    int64_t *charge = ARENA_ARRAY(world->arena, int64_t, site->menu ? site->menu->limits.count : 0);
+
+    if (site_is_unlaunched(site) && site->catalog)
+        measure_unlaunched(world, site, charge);
+    else
+        measure_launched(world, site, charge);
+    site->charge = charge;
+    if (host->node && host_is_initialized(host))
+        site->sick =
+            conditions_find(host->node->conditions, CONDITION_READY) && !node_is_ready(host->node);
+    return site;
+}

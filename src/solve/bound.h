@@ -1,0 +1,9 @@
+/* A proven lower bound on what new nodes for some pods must cost. */
+#pragma once
+
+#include "solve/replicas.h"
+
+/* For the guests of these planned sites. It honours their requests, selectors, tolerations, host
+ * ports and anti-affinity by hostname, and the DaemonSets. It leaves out all that only raises the
+ * cost further: preferences, spread, weights, limits and flexibility. */
+double bound_for_guests(struct world *world, const struct site_list *sites);

@@ -1,0 +1,327 @@
+#include "solve/claims.h"
+
+#include "fit/fit.h"
+#include "model/names.h"
+
+enum {
+    MOST_TYPES = MAX_ALTERNATIVES
+};
+
+/* A claim in the making. Its requirements are a product of types and offerings, so a type is
+ * listed only if every offering of it that they allow would do. */
+struct draft {
+    const struct site *site;
+    struct menu *menu;
+    struct arena *scratch;
+    struct requirements requirements;
+    uint64_t *labelled;    /* the options that the requirements allow */
+    uint64_t *suitable;    /* those of them with the right daemons */
+    uint64_t *unsafe;      /* types */
+    uint64_t *listed;      /* types */
+    VEC(uint32_t) options; /* the cheapest of each listed type */
+};
+
+static int compare_pods(const void *a, const void *b)
+{
+    return object_compare(*(const struct object *const *)a, *(const struct object *const *)b);
+}
+
+struct pod_list guests_of(const struct site *site, struct arena *arena)
+{
+    const struct pod **pods = ARENA_ARRAY(arena, const struct pod *, site->guests.count);
+
+    for (uint32_t i = 0; i < site->guests.count; i++)
+        pods[i] = site->guests.items[i].pod;
+    sort_array((void *)pods, site->guests.count, sizeof(void *), compare_pods);
+    return (struct pod_list){pods, site->guests.count};
+}
+
+static uint32_t type_index(const struct menu *menu, uint32_t option)
+{
+    return (uint32_t)(menu->options.items[option].type - menu->catalog->types.items);
+}
+
+static void require(struct draft *draft, struct requirement requirement)
+{
+    draft->requirements = requirements_intersect(draft->scratch, draft->requirements,
+                                                 (struct requirements){&requirement, 1});
+    menu_narrow(draft->menu, draft->labelled, &requirement);
+}
+
+static bool holds_pods(const struct draft *draft, uint32_t option)
+{
+    return bitset_has(draft->suitable, option) &&
+           vector_within(draft->site->used, draft->menu->options.items[option].room,
+                         draft->menu->context->axes->count);
+}
+
+/* The provider would try these first, though the plan has found that they will not do. */
+static void exclude_better_ranks(struct draft *draft, enum capacity_rank rank)
+{
+    const struct atom *names[] = {KNOWN(CAPACITY_RESERVED), KNOWN(CAPACITY_SPOT)};
+    const struct requirement *allowed =
+        requirements_find(draft->requirements, KNOWN(LABEL_CAPACITY_TYPE));
+
+    for (unsigned better = 0; better < rank; better++) {
+        if (!draft->menu->rank_counts[better] ||
+            (allowed && !requirement_allows(allowed, names[better])))
+            continue;
+
+        struct requirement other =
+            requirement_in(draft->scratch, KNOWN(LABEL_CAPACITY_TYPE), &names[better], 1);
+
+        other.complement = other.may_be_absent = true;
+        require(draft, other);
+    }
+}
+
+/* Returns whether the preferred type is safe. */
+static bool find_unsafe_types(struct draft *draft)
+{
+    draft->unsafe = bitset_new(draft->scratch, bitset_words(draft->menu->catalog->types.count));
+    if (draft->menu->daemons_follow_offering)
+        BITSET_EACH(option, draft->labelled, draft->menu->words)
+            if (!holds_pods(draft, option))
+                bitset_add(draft->unsafe, type_index(draft->menu, option));
+    return !bitset_has(draft->unsafe,
+                       type_index(draft->menu, draft->site->backing->support.items[0]));
+}
+
+static void start_draft(struct draft *draft)
+{
+    const struct site *site = draft->site;
+    const struct option *preferred = backing_option(site->backing);
+
+    draft->suitable = planned_site_options(site, draft->scratch);
+    draft->labelled = bitset_new_full(draft->scratch, draft->menu->options.count);
+    VEC_EACH(choice, &site->choices) {
+        const struct choice_match *match = &(*choice)->matches[draft->menu->index];
+
+        bitset_intersect(draft->labelled, match->labelled, draft->menu->words);
+        draft->requirements =
+            choice == site->choices.items
+                ? match->requirements
+                : requirements_intersect(draft->scratch, draft->requirements, match->requirements);
+    }
+    exclude_better_ranks(draft, preferred->rank);
+    if (find_unsafe_types(draft))
+        return;
+    VEC_EACH(label, preferred->offering->labels)
+        require(draft, requirement_in(draft->scratch, label->key, &label->value, 1));
+    find_unsafe_types(draft);
+}
+
+static void list_type(struct draft *draft, uint32_t option)
+{
+    uint32_t type = type_index(draft->menu, option);
+
+    if (bitset_has(draft->listed, type) || bitset_has(draft->unsafe, type) ||
+        !bitset_has(draft->labelled, option))
+        return;
+    bitset_add(draft->listed, type);
+    vec_push_in(draft->scratch, &draft->options, option);
+}
+
+static int compare_indexes(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* Whichever alternative is launched, the pool's limits must hold: `spare` is this claim's part of
+ * what is left under them. */
+static void list_types(struct draft *draft, const int64_t *spare)
+{
+    const struct backing *backing = draft->site->backing;
+    const struct menu *menu = draft->menu;
+    int64_t *most = arena_copy(draft->scratch, backing->charge, menu->limits.count, sizeof(*most));
+
+    vector_add(most, spare, 1, menu->limits.count);
+    draft->listed = bitset_new(draft->scratch, bitset_words(menu->catalog->types.count));
+    VEC_EACH(option, &backing->support)
+        list_type(draft, *option);
+    BITSET_EACH(option, draft->labelled, menu->words) {
+        if (draft->options.count >= MOST_TYPES)
+            break;
+        if (!bitset_has(draft->listed, type_index(menu, option)) && holds_pods(draft, option) &&
+            menu->options.items[option].rank != RANK_RESERVED &&
+            vector_within(menu->options.items[option].charge, most, menu->limits.count))
+            list_type(draft, option);
+    }
+    if (backing->support.count > 1)
+        sort_array(draft->options.items + 1, draft->options.count - 1, sizeof(uint32_t),
+                   compare_indexes);
+}
+
+static uint32_t values_offered(const struct draft *draft, const struct atom *key)
+{
+    const struct atom *const *column = menu_column(draft->menu, key);
+    CLEANUP(map_done) struct map values = {0};
+
+    BITSET_EACH(option, draft->labelled, draft->menu->words)
+        if (column[option] && bitset_has(draft->listed, type_index(draft->menu, option)))
+            map_entry_for(&values, &column[option], sizeof(void *));
+    return map_count(&values);
+}
+
+static struct requirement listed_types(const struct draft *draft, struct arena *arena)
+{
+    const struct catalog *catalog = draft->menu->catalog;
+    const struct atom **names = ARENA_ARRAY(arena, const struct atom *, draft->options.count);
+    struct requirement types = {KNOWN(LABEL_INSTANCE_TYPE), names};
+
+    BITSET_EACH(type, draft->listed, bitset_words(catalog->types.count))
+        names[types.count++] = catalog->types.items[type].name;
+    return types;
+}
+
+static void state_requirements(const struct draft *draft, struct planned_claim *claim,
+                               struct arena *arena)
+{
+    VEC(struct requirement) stated = {0};
+    VEC(const struct atom *) custom = {0};
+    struct requirement types = listed_types(draft, arena);
+
+    VEC_EACH(given, &draft->requirements) {
+        struct requirement requirement = *given;
+
+        if (requirements_find(draft->menu->custom, given->key)) {
+            requirement.min_values = 0;
+            if (given->count || given->complement)
+                vec_push_in(arena, &custom, given->key);
+        } else if (given->min_values && draft->site->backing->flexibility == FLEXIBILITY_NONE) {
+            uint32_t offered = values_offered(draft, given->key);
+
+            claim->min_values_relaxed |= offered < given->min_values;
+            requirement.min_values = MIN(given->min_values, offered);
+        }
+        if (given->key == types.key) {
+            types.min_values = requirement.min_values;
+            continue;
+        }
+        requirement.items = arena_copy(arena, given->items, given->count, sizeof(void *));
+        vec_push_in(draft->scratch, &stated, requirement);
+    }
+    vec_push_in(draft->scratch, &stated, types);
+    claim->requirements = requirements_make(arena, stated.items, stated.count);
+    claim->custom_keys = (struct atoms){custom.items, custom.count};
+}
+
+static void add_requests(const struct draft *draft, struct planned_claim *claim,
+                         struct arena *arena)
+{
+    const struct menu *menu = draft->menu;
+    const struct daemons *daemons = menu->context->daemons;
+    VEC(struct resource) certain = {0}, expected = {0};
+
+    VEC_EACH(guest, &draft->site->guests) {
+        VEC_EACH(request, &guest->pod->class->requests) {
+            uint32_t at = 0;
+
+            while (at < certain.count && certain.items[at].name != request->name)
+                at++;
+            if (at == certain.count)
+                vec_push_in(draft->scratch, &certain, (struct resource){request->name});
+            certain.items[at].amount = add_saturating(certain.items[at].amount, request->amount);
+        }
+    }
+    VEC_EACH(request, &certain)
+        vec_push_in(draft->scratch, &expected, *request);
+    for (uint32_t i = 0; i < daemons->count; i++) {
+        bool everywhere = !menu->daemons_follow_offering;
+
+        if (!bitset_has(menu->daemon_options[i], draft->options.items[0]))
+            continue;
+        if (!everywhere)
+            everywhere = bitset_is_subset(draft->labelled, menu->daemon_options[i], menu->words);
+        VEC_EACH(option, &draft->options)
+            everywhere &= bitset_has(menu->daemon_options[i], *option);
+        VEC_EACH(request, &daemons->items[i].requests) {
+            vec_push_in(draft->scratch, &expected, *request);
+            if (everywhere)
+                vec_push_in(draft->scratch, &certain, *request);
+        }
+    }
+    claim->requests = resources_make(arena, certain.items, certain.count);
+    claim->used = resources_make(arena, expected.items, expected.count);
+}
+
+static struct seats seats_of(const struct site *site, struct arena *arena)
+{
+    VEC(struct seat) seats = {0};
+    uint32_t at = 0;
+
+    VEC_EACH(guest, &site->guests) {
+        if (guest == site->guests.items || guest->group != guest[-1].group) {
+            uint64_t key = pod_seat_key(guest->pod);
+
+            for (at = 0; at < seats.count && seats.items[at].key != key;)
+                at++;
+            if (at == seats.count)
+                vec_push_in(arena, &seats, (struct seat){key});
+        }
+        seats.items[at].count++;
+    }
+    return (struct seats){seats.items, seats.count};
+}
+
+static struct planned_claim claim_of(const struct site *site, const int64_t *spare,
+                                     struct arena *arena)
+{
+    SCOPED_ARENA(scratch);
+    struct draft draft = {site, site->backing->menu, &scratch};
+    const struct option *preferred = backing_option(site->backing);
+    struct planned_claim claim = {
+        .pool = draft.menu->pool,
+        .type = preferred->type,
+        .offering = preferred->offering,
+        .price = site->backing->price,
+        .pods = guests_of(site, arena),
+        .seats = seats_of(site, arena),
+    };
+
+    start_draft(&draft);
+    list_types(&draft, spare);
+
+    const struct instance_type **others =
+        ARENA_ARRAY(arena, const struct instance_type *, draft.options.count - 1);
+
+    for (uint32_t i = 1; i < draft.options.count; i++)
+        others[claim.alternatives.count++] = draft.menu->options.items[draft.options.items[i]].type;
+    claim.alternatives.items = others;
+    state_requirements(&draft, &claim, arena);
+    add_requests(&draft, &claim, arena);
+    return claim;
+}
+
+/* Each menu's allowance, divided among its planned sites. */
+static int64_t **spare_limits(const struct round *round, struct arena *arena)
+{
+    const struct world *world = round->world;
+    int64_t **spare = ARENA_ARRAY(arena, int64_t *, world->menus.count);
+    int64_t *sites = ARENA_ARRAY(arena, int64_t, world->menus.count);
+
+    VEC_EACH(site, &round->planned)
+        sites[(*site)->backing->menu->index]++;
+    for (uint32_t m = 0; m < world->menus.count; m++) {
+        const struct menu *menu = world->menus.items[m];
+
+        spare[m] = ARENA_ARRAY(arena, int64_t, menu->limits.count);
+        for (uint32_t i = 0; i < menu->limits.count && sites[m]; i++)
+            spare[m][i] = menu->allowance[i] / sites[m];
+    }
+    return spare;
+}
+
+struct planned_claim *claims_of_round(const struct round *round, struct arena *arena)
+{
+    SCOPED_ARENA(scratch);
+    struct planned_claim *claims = ARENA_ARRAY(arena, struct planned_claim, round->planned.count);
+    int64_t **spare = spare_limits(round, &scratch);
+
+    for (uint32_t i = 0; i < round->planned.count; i++) {
+        const struct site *site = round->planned.items[i];
+
+        claims[i] = claim_of(site, spare[site->backing->menu->index], arena);
+    }
+    return claims;
+}

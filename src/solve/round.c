@@ -1,0 +1,202 @@
+#include "solve/round.h"
+
+#include "solve/round_steps.h"
+
+enum {
+    MOST_RESTARTS = 4
+};
+
+enum precedence {
+    PRECEDENCE_CONSTRAINED, /* has rules that span nodes, and so the fewest places to go */
+    PRECEDENCE_PLAIN,
+    PRECEDENCE_FOLLOWER, /* goes where other pods went */
+};
+
+static enum precedence precedence_of(const struct group *group)
+{
+    enum precedence precedence = PRECEDENCE_PLAIN;
+
+    VEC_EACH(wish, &group->traits->wishes)
+        if (wish->check.kind == CHECK_AFFINITY && !wish->check.self)
+            return PRECEDENCE_FOLLOWER;
+    VEC_EACH(check, &group->traits->checks) {
+        if (check->kind == CHECK_AFFINITY && !check->self)
+            return PRECEDENCE_FOLLOWER;
+        if (!check->counter->by_host && check->kind != CHECK_REPELLED)
+            precedence = PRECEDENCE_CONSTRAINED;
+    }
+    return precedence;
+}
+
+/* Then the largest first, by CPU and memory; then the oldest. */
+static int compare_batches(const void *left, const void *right)
+{
+    const struct group *a = (*(struct batch *const *)left)->group;
+    const struct group *b = (*(struct batch *const *)right)->group;
+    int order = (int)precedence_of(a) - (int)precedence_of(b);
+
+    for (int axis = AXIS_CPU; axis <= AXIS_MEMORY && !order; axis++)
+        order = COMPARE(b->need[axis], a->need[axis]);
+    if (!order)
+        order = COMPARE(a->sample->meta.created_ms, b->sample->meta.created_ms);
+    return order ? order : COMPARE(a->index, b->index);
+}
+
+struct batch *round_batch(const struct round *round, const struct group *group)
+{
+    return map_get_bytes(round->batches_by_group, &group->index, sizeof(group->index));
+}
+
+static struct batch *add_batch(struct round *round, struct group *group)
+{
+    struct batch *batch = ARENA_NEW(round->arena, struct batch);
+
+    batch->group = group;
+    map_entry_for(round->batches_by_group, &group->index, sizeof(group->index))->value = batch;
+    if (group->refusal)
+        vec_push_in(round->arena, &round->refused, batch);
+    else
+        vec_push_in(round->arena, &round->batches, batch);
+    return batch;
+}
+
+static void list_batches(struct round *round)
+{
+    const struct round_request *request = &round->request;
+    struct batch *batch = NULL;
+
+    for (uint32_t i = request->count; i-- > 0;) {
+        if (!batch || batch->group != request->groups[i])
+            batch = round_batch(round, request->groups[i]);
+        if (!batch)
+            batch = add_batch(round, request->groups[i]);
+        vec_push_in(round->arena, &batch->waiting, request->pods[i]);
+        batch->has_nominees |= request->pods[i]->nomination_ours;
+        batch->total++;
+    }
+    vec_sort(&round->batches, compare_batches);
+}
+
+static bool has_spread(const struct demand *demand)
+{
+    VEC_EACH(check, &demand->checks)
+        if (check->kind == CHECK_SPREAD)
+            return true;
+    return false;
+}
+
+/* A spread looks at the domains where a pool could launch a node for the pod, besides those that
+ * have nodes. */
+static void open_domains(struct round *round, struct batch *batch)
+{
+    struct world *world = round->world;
+    struct demand *least = group_least_demand(world, batch->group);
+    SCOPED_ARENA(scratch);
+
+    if (!has_spread(group_demand(world, batch->group, 0)))
+        return;
+    demand_list_choices(world, least);
+    VEC_EACH(check, &group_demand(world, batch->group, 0)->checks) {
+        struct counter *counter = check->counter;
+        const struct atom *key = label_canonical_key(counter->key);
+
+        if (check->kind != CHECK_SPREAD)
+            continue;
+        VEC_EACH(choice, &least->choices)
+            VEC_EACH(variant,
+                     choice_variants(world, *choice, (struct atoms){&key, !counter->by_host}))
+                if (fit_new(world, batch->group, *variant, &scratch))
+                    counter_open(counter,
+                                 counter->by_host ? NULL : vec_last(&(*variant)->pins).value,
+                                 world->arena);
+    }
+}
+
+/* Drops planned sites that got no pods, and gives the others the best node that holds them. */
+static void settle_planned(struct round *round)
+{
+    uint32_t kept = 0;
+
+    VEC_EACH(site, &round->planned) {
+        if ((*site)->guests.count)
+            round->planned.items[kept++] = *site;
+        else
+            backing_charge((*site)->backing, -1);
+    }
+    round->planned.count = kept;
+    VEC_EACH(site, &round->planned)
+        planned_site_settle(round->world, *site);
+}
+
+/* A node planned for other pods may bring a spread a domain that it did not reckon with. Returns
+ * whether one did. */
+static bool discover_domains(struct round *round)
+{
+    struct map *seen = map_new_in(round->arena);
+    bool discovered = false;
+
+    VEC_EACH(site, &round->planned) {
+        const struct option *option = backing_option((*site)->backing);
+        const void *key[] = {option, (*site)->custom.count ? (*site)->choices.items[0] : NULL};
+        struct map_entry *entry = map_entry_for(seen, key, sizeof(key));
+
+        if (entry->value)
+            continue;
+        entry->value = *site;
+
+        struct site launched = **site;
+
+        launched.as_preferred = true;
+        VEC_EACH(counter, &round->spreads)
+            if (scope_includes((*counter)->scope, &launched))
+                discovered |= counter_open(*counter, site_label(&launched, (*counter)->key),
+                                           round->world->arena);
+    }
+    return discovered;
+}
+
+static struct round *run_once(struct world *world, const struct round_request *request,
+                              struct arena *arena)
+{
+    struct round *round = ARENA_NEW(arena, struct round);
+
+    *round = (struct round){world, *request, arena, .batches_by_group = map_new_in(arena)};
+    VEC_EACH(site, &world->sites)
+        if (!(*site)->gone && !(*site)->sick)
+            vec_push_in(arena, &round->hosts, *site);
+    list_batches(round);
+    VEC_EACH(batch, &round->batches) {
+        open_domains(round, *batch);
+        VEC_EACH(check, &(*batch)->group->traits->checks)
+            if (check->kind == CHECK_SPREAD)
+                vec_push_in(arena, &round->spreads, check->counter);
+    }
+    round_take_seats(round);
+    round_place_singly(round, true);
+    round_place_in_bulk(round);
+    round_place_singly(round, false);
+    settle_planned(round);
+    if (request->replicas)
+        round_spread_zones(round);
+    return round;
+}
+
+struct round *round_run(struct world *world, const struct round_request *request,
+                        struct arena *arena)
+{
+    struct round *round = run_once(world, request, arena);
+
+    for (int i = 0; i < MOST_RESTARTS && round->spreads.count && discover_domains(round); i++) {
+        round_undo(round);
+        round = run_once(world, request, arena);
+    }
+    return round;
+}
+
+void round_undo(struct round *round)
+{
+    while (round->journal.count)
+        fit_take_back(round->world, round->journal.items[--round->journal.count]);
+    while (round->planned.count)
+        backing_charge(round->planned.items[--round->planned.count]->backing, -1);
+}

@@ -1,0 +1,137 @@
+#include "solve/solver.h"
+
+#include "fit/why.h"
+#include "solve/bound.h"
+#include "solve/claims.h"
+
+/* The packer's budget: enough to search a small problem well, and linear in a large one. */
+enum {
+    BASE_EFFORT = 6 * 1000 * 1000,
+    EFFORT_PER_POD = 300,
+};
+
+struct pod_vector {
+    const struct pod **items;
+    uint32_t count;
+    uint32_t capacity;
+};
+
+/* A pod that cannot be evicted yet needs no other node yet. */
+static bool is_held(const struct snapshot *snapshot, const struct pod *pod)
+{
+    uint32_t budgets = 0;
+
+    if (pod_protected_until(pod) > snapshot->now_ms && pod_is_active(pod))
+        return true;
+    VEC_EACH(object, &snapshot->objects[KIND_DISRUPTION_BUDGET]) {
+        const struct disruption_budget *budget = (const struct disruption_budget *)*object;
+
+        if (disruption_budget_covers(budget, pod) && (budget->blocks_all || ++budgets > 1))
+            return pod_is_active(pod);
+    }
+    return false;
+}
+
+static int compare_pods(const void *a, const void *b)
+{
+    return object_compare(*(const struct object *const *)a, *(const struct object *const *)b);
+}
+
+static struct pod_vector pods_to_place(const struct snapshot *snapshot, struct arena *arena)
+{
+    struct pod_vector pods = {0};
+
+    VEC_EACH(object, &snapshot->objects[KIND_POD])
+        if (pod_is_provisionable((const struct pod *)*object))
+            vec_push_in(arena, &pods, (const struct pod *)*object);
+
+    uint32_t pending = pods.count;
+
+    VEC_EACH(host, &snapshot->hosts)
+        if (host_is_leaving(*host))
+            VEC_EACH(pod, &(*host)->pods)
+                if (pod_is_reschedulable(*pod) && !is_held(snapshot, *pod))
+                    vec_push_in(arena, &pods, *pod);
+    if (pods.count > pending)
+        sort_array((void *)(pods.items + pending), pods.count - pending, sizeof(void *),
+                   compare_pods);
+    return pods;
+}
+
+static int compare_unschedulable(const void *a, const void *b)
+{
+    return object_compare(&((const struct unschedulable *)a)->pod->meta,
+                          &((const struct unschedulable *)b)->pod->meta);
+}
+
+static void list_unschedulable(struct plan *plan, struct world *world, const struct batch *batch,
+                               struct arena *arena)
+{
+    const char *reason =
+        batch->waiting.count ? why_unschedulable(world, batch->group, arena) : NULL;
+
+    VEC_EACH(pod, &batch->waiting)
+        vec_push_in(arena, &plan->unschedulable, (struct unschedulable){*pod, reason});
+}
+
+/* By pool, then the dearest first. */
+static int compare_claims(const void *left, const void *right)
+{
+    const struct planned_claim *a = left;
+    const struct planned_claim *b = right;
+
+    if (a->pool != b->pool)
+        return object_compare(&a->pool->meta, &b->pool->meta);
+    return a->price != b->price ? COMPARE(b->price, a->price)
+                                : compare_pods(a->pods.items, b->pods.items);
+}
+
+static void list_claims(struct plan *plan, const struct round *round, struct arena *arena)
+{
+    plan->claims.items = claims_of_round(round, arena);
+    plan->claims.count = plan->claims.capacity = round->planned.count;
+    vec_sort(&plan->claims, compare_claims);
+    VEC_EACH(claim, &plan->claims)
+        plan->launch_cost += claim->price;
+    VEC_EACH(site, &round->planned)
+        plan->spot_prices_assumed |= backing_option((*site)->backing)->rank == RANK_SPOT &&
+                                     (*site)->backing->menu->catalog->spot_prices_assumed;
+}
+
+struct plan *solver_plan(const struct snapshot *snapshot, const struct solve_options *options,
+                         struct arena *arena)
+{
+    SCOPED_ARENA(scratch);
+    struct plan *plan = ARENA_NEW(arena, struct plan);
+    struct pod_vector pods = pods_to_place(snapshot, &scratch);
+
+    if (!pods.count)
+        return plan;
+
+    struct fit_options fit = {options->ignore_preferences, options->min_values_best_effort,
+                              options->ignore_headroom, options->node_cost};
+    struct group **groups = ARENA_ARRAY(&scratch, struct group *, pods.count);
+    struct world *world = world_new(snapshot, &fit, pods.items, pods.count, groups, &scratch);
+    struct replica_index replicas = replicas_index(world);
+    struct round_request request = {
+        .pods = pods.items,
+        .groups = groups,
+        .count = pods.count,
+        .replicas = options->huddle_replicas ? NULL : &replicas,
+        .effort = BASE_EFFORT + (uint64_t)EFFORT_PER_POD * pods.count,
+    };
+    const struct round *round = round_run(world, &request, &scratch);
+
+    list_claims(plan, round, arena);
+    plan->lower_bound = bound_for_guests(world, &round->planned);
+    VEC_EACH(site, &world->sites)
+        if ((*site)->guests.count)
+            vec_push_in(arena, &plan->placements,
+                        (struct placement){(*site)->host, guests_of(*site, arena)});
+    VEC_EACH(batch, &round->batches)
+        list_unschedulable(plan, world, *batch, arena);
+    VEC_EACH(batch, &round->refused)
+        list_unschedulable(plan, world, *batch, arena);
+    vec_sort(&plan->unschedulable, compare_unschedulable);
+    return plan;
+}
