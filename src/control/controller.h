@@ -20,6 +20,7 @@ struct task {
     void *memory;                /* see task_memory */
     char *memory_uid;
     uint32_t streak; /* requests since the key was last at rest */
+    bool failed;     /* the latest request did */
 };
 
 struct controller_ops {

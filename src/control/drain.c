@@ -178,11 +178,6 @@ static void evict(struct drain *drain, const struct pod *pod, int64_t now_ms,
     }
 }
 
-static void release_pod(void *pod)
-{
-    object_release(pod);
-}
-
 /* The pods that must go, held by `arena`, since starting a write changes the host. */
 static struct leavers find_leavers(const struct drain *drain, int64_t now_ms, struct arena *arena)
 {
@@ -197,7 +192,7 @@ static struct leavers find_leavers(const struct drain *drain, int64_t now_ms, st
         if (wave == DRAIN_STAYS)
             continue;
         object_retain(pod);
-        arena_defer(arena, release_pod, (void *)pod);
+        object_give(arena, pod);
         vec_push_in(arena, &leavers.list, (struct leaver){pod, wave});
         leavers.first_wave = MIN(leavers.first_wave, wave);
     }

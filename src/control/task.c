@@ -39,7 +39,8 @@ void task_finish(struct task *task, const struct error *err)
     struct controller *controller = task->controller;
 
     operation_clear(&task->operation);
-    if (err && err->kind != ERROR_NONE) {
+    task->failed = err && err->kind != ERROR_NONE;
+    if (task->failed) {
         int64_t wait_ms = work_queue_fail(controller->queue, task->key);
 
         log_error(&controller->log, "request failed", "key", task->key, "error", err->text, "hint",

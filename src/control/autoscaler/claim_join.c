@@ -86,6 +86,11 @@ int64_t claim_register(struct task *task, const struct node_claim *claim, struct
         status_set_true(edit, CONDITION_REGISTERED);
         return NEVER_MS;
     }
+
+    /* A Node that cannot be written to is as good as none. */
+    if (task->failed &&
+        edit->now_ms >= claim_timeout_at(claim, CONDITION_REGISTERED, REGISTRATION_TIMEOUT_MS))
+        return await_node(task, claim, edit, false);
     if (!node_is_registered(node) &&
         !taints_find(node->taints, KNOWN(TAINT_UNREGISTERED), EFFECT_ANY))
         control_warning(task->control, claim, "UnregisteredTaintMissing",
