@@ -43,6 +43,7 @@ static const struct command version_command = {
 };
 
 static const struct command *const commands[] = {
+    &autoscaler_command,
     &version_command,
 };
 

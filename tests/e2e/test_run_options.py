@@ -1,0 +1,22 @@
+"""`tenon run` refuses what it cannot honour before it contacts anything."""
+
+import pytest
+
+SIM = ("--provider", "sim")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ((), "--provider sim"),
+        (("--provider", "clusterapi"), "clusterapi is not available"),
+        ((*SIM, "--feature-gates", "NodeRepair=true"), "NodeRepair=true is not available"),
+        ((*SIM, "--feature-gates", "NodeRepair=false,Typo=true"), "no gate Typo"),
+        ((*SIM, "--feature-gates", "NodeRepair"), "expected NodeRepair=true"),
+        ((*SIM, "--metrics-port", "8081"), "must differ"),
+        ((*SIM, "--batch-max-duration", "2h"), "at most 1h"),
+    ],
+)
+def test_bad_options_are_usage_errors(run_tenon, flags, message):
+    result = run_tenon("run", *flags, status=2)
+    assert message in result.stderr

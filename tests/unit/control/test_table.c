@@ -1,0 +1,207 @@
+/* Keeps the architecture page and the RBAC manifest true to the table of controllers.
+ *
+ * Each has a generated part between two marker lines. TENON_REGENERATE=1 rewrites those parts. */
+#include "support/test.h"
+
+#include <glob.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "control/autoscaler/fleet.h"
+
+#define BEGIN_MARK "begin: generated from src/control/autoscaler/table.c"
+#define END_MARK "end: generated"
+#define FILE_LIMIT (1 << 20)
+
+static const struct {
+    const char *word;
+    const char *subresource;
+    const char *rbac_verb;
+} VERBS[VERB_COUNT] = {
+    [VERB_CREATE] = {"create", "", "create"},
+    [VERB_PATCH] = {"patch", "", "patch"},
+    [VERB_PATCH_STATUS] = {"status", "/status", "patch"},
+    [VERB_DELETE] = {"delete", "", "delete"},
+    [VERB_EVICT] = {"evict", "/eviction", "create"},
+};
+
+static const char *box_of(enum kind kind)
+{
+    if (kind == KIND_NODE_CLASS)
+        return "NodeClass";
+    return kind == KIND_CATALOG ? "Catalog" : kind_resource(kind)->kind;
+}
+
+static const char *verb_words(struct arena *arena, unsigned verbs)
+{
+    SCOPED_BUF(words);
+
+    for (enum write_verb verb = 0; verb < VERB_COUNT; verb++) {
+        if (verbs & VERB_BIT(verb)) {
+            buf_separate(&words, ", ");
+            buf_add_text(&words, VERBS[verb].word);
+        }
+    }
+    return arena_strdup(arena, buf_text(&words));
+}
+
+static const char *kind_words(struct arena *arena, uint32_t kinds)
+{
+    SCOPED_BUF(words);
+
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        if (kinds & KIND_BIT(kind)) {
+            buf_separate(&words, ", ");
+            buf_add_text(&words, box_of(kind));
+        }
+    }
+    return arena_strdup(arena, buf_text(&words));
+}
+
+static void draw_controller(struct buf *out, const struct controller_spec *spec)
+{
+    SCOPED_ARENA(arena);
+    char *id = arena_strdup(&arena, spec->name);
+
+    for (char *dot = strchr(id, '.'); dot; dot = strchr(dot, '.'))
+        *dot = '_';
+    buf_printf(out, "    %s([%s])\n", id, spec->name);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (spec->watches & KIND_BIT(kind))
+            buf_printf(out, "    %s -.-> %s\n", box_of(kind), id);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (spec->writes[kind])
+            buf_printf(out, "    %s -->|%s| %s\n", id, verb_words(&arena, spec->writes[kind]),
+                       box_of(kind));
+    if (spec->cloud)
+        buf_printf(out, "    %s ==>|%s| provider\n", id, spec->cloud);
+}
+
+static void list_controller(struct buf *out, const struct controller_spec *spec)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_BUF(writes);
+
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        if (spec->writes[kind]) {
+            buf_separate(&writes, "; ");
+            buf_printf(&writes, "%s: %s", box_of(kind), verb_words(&arena, spec->writes[kind]));
+        }
+    }
+    buf_printf(out, "| `%s` | %s | %s | %s |\n", spec->name, kind_words(&arena, spec->watches),
+               kind_words(&arena, spec->reads), buf_text(&writes));
+}
+
+/* The writer reads an object back to settle a write whose outcome is unknown. */
+static void grant_kind(struct buf *out, const struct kube_resource *resource, unsigned verbs)
+{
+    static const char rule[] = "  - apiGroups: [\"%s\"]\n    resources: [%s%s]\n    verbs: [%s]\n";
+    SCOPED_BUF(own);
+
+    buf_printf(&own, "%slist, watch", verbs ? "get, " : "");
+    for (enum write_verb verb = 0; verb < VERB_COUNT; verb++)
+        if (verbs & VERB_BIT(verb) && !VERBS[verb].subresource[0])
+            buf_printf(&own, ", %s", VERBS[verb].rbac_verb);
+    buf_printf(out, rule, resource->group, resource->plural, "", buf_text(&own));
+    for (enum write_verb verb = 0; verb < VERB_COUNT; verb++)
+        if (verbs & VERB_BIT(verb) && VERBS[verb].subresource[0])
+            buf_printf(out, rule, resource->group, resource->plural, VERBS[verb].subresource,
+                       VERBS[verb].rbac_verb);
+}
+
+static void read_file(struct buf *out, const char *path)
+{
+    struct error err;
+
+    assert_ok(buf_add_file(out, path, FILE_LIMIT, &err), &err);
+}
+
+static void expect_generated(const char *name, const char *expected)
+{
+    AUTO_FREE char *path = xprintf("%s/%s", TENON_SOURCE_DIR, name);
+    SCOPED_BUF(file);
+
+    read_file(&file, path);
+    assert_contains(buf_text(&file), BEGIN_MARK);
+    assert_contains(buf_text(&file), END_MARK);
+
+    const char *text = buf_text(&file);
+    const char *begin = strchr(strstr(text, BEGIN_MARK), '\n') + 1;
+    const char *end = strstr(text, END_MARK);
+
+    while (end[-1] != '\n')
+        end--;
+
+    AUTO_FREE char *wanted = xprintf("%.*s%s%s", (int)(begin - text), text, expected, end);
+
+    if (getenv("TENON_REGENERATE")) {
+        FILE *stream = fopen(path, "w");
+
+        assert_true(stream && fputs(wanted, stream) >= 0 && fclose(stream) == 0);
+    } else if (strcmp(text, wanted) != 0) {
+        fail_msg("%s is out of date; run this test with TENON_REGENERATE=1", name);
+    }
+}
+
+static void architecture_shows_every_controller(void **state)
+{
+    struct controller_table table = autoscaler_table();
+    SCOPED_BUF(out);
+
+    buf_add_text(&out, "```mermaid\nflowchart LR\n    provider[(provider)]\n"
+                       "    NodeClass -.-> provider\n    provider --> Catalog\n");
+    VEC_EACH(spec, &table)
+        draw_controller(&out, spec);
+    buf_add_text(&out,
+                 "```\n\n| Controller | Watches | Also reads | Writes |\n|---|---|---|---|\n");
+    VEC_EACH(spec, &table)
+        list_controller(&out, spec);
+    buf_add_char(&out, '\n');
+    expect_generated("docs/architecture.md", buf_text(&out));
+}
+
+static void rbac_grants_what_the_controllers_use_and_no_more(void **state)
+{
+    struct controller_table table = autoscaler_table();
+    SCOPED_BUF(out);
+
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        bool followed = false;
+        unsigned verbs = 0;
+
+        VEC_EACH(spec, &table) {
+            followed |= ((spec->watches | spec->reads) & KIND_BIT(kind)) != 0;
+            verbs |= spec->writes[kind];
+        }
+        if (followed && kind_resource(kind))
+            grant_kind(&out, kind_resource(kind), verbs);
+    }
+    expect_generated("deploy/rbac.yaml", buf_text(&out));
+}
+
+static void every_controller_in_the_folder_has_a_row(void **state)
+{
+    glob_t sources;
+    uint32_t defined = 0;
+
+    assert_int_equal(glob(TENON_SOURCE_DIR "/src/control/autoscaler/*.c", 0, NULL, &sources), 0);
+    for (size_t i = 0; i < sources.gl_pathc; i++) {
+        SCOPED_BUF(source);
+
+        read_file(&source, sources.gl_pathv[i]);
+        defined += strstr(buf_text(&source), "\nconst struct controller_ops ") != NULL;
+    }
+    globfree(&sources);
+    assert_int_equal(defined, autoscaler_table().count);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(architecture_shows_every_controller),
+        cmocka_unit_test(rbac_grants_what_the_controllers_use_and_no_more),
+        cmocka_unit_test(every_controller_in_the_folder_has_a_row),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
