@@ -20,8 +20,10 @@ static int64_t draw_between(struct faults *faults, int64_t min, int64_t max)
     return min + (int64_t)rng_below(&faults->rng, (uint64_t)(max - min) + 1);
 }
 
-static int64_t draw_lag(struct faults *faults)
+static int64_t draw_lag(struct faults *faults, const struct api_request *watch)
 {
+    if (faults->rates.plural && !text_equal(faults->rates.plural, watch->key.plural))
+        return 0;
     return draw_between(faults, faults->rates.watch_lag_min_ms, faults->rates.watch_lag_max_ms);
 }
 
@@ -31,7 +33,8 @@ static enum fate draw_fate(struct faults *faults, const struct api_request *requ
     enum fate chosen = faults->next_write;
     double draw = rng_fraction(&faults->rng);
 
-    if ((rates->method && !text_equal(rates->method, request->method)) ||
+    if ((rates->spare_leases && text_equal(request->key.plural, "leases")) ||
+        (rates->method && !text_equal(rates->method, request->method)) ||
         (rates->plural && !text_equal(rates->plural, request->key.plural)))
         return FATE_SERVED;
     if (chosen != FATE_SERVED && api_request_is_write(request)) {
@@ -69,7 +72,7 @@ static void serve(void *context, struct fake_exchange *exchange)
     struct api_request *request = api_request_new(exchange);
 
     if (api_request_is_watch(request)) {
-        exchange->delay_ms = draw_lag(faults);
+        exchange->delay_ms = draw_lag(faults, request);
         api_server_watch_take(faults->server, exchange, request);
         return;
     }
@@ -97,7 +100,7 @@ static void serve(void *context, struct fake_exchange *exchange)
 static void redraw_lags(struct faults *faults)
 {
     VEC_EACH(watch, &faults->server->watches)
-        watch->exchange->delay_ms = draw_lag(faults);
+        watch->exchange->delay_ms = draw_lag(faults, watch->request);
 }
 
 void faults_lag_watches(struct faults *faults, int64_t min_ms, int64_t max_ms)

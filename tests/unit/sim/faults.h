@@ -16,8 +16,9 @@ enum fate {
 /* A zeroed struct is a perfect network. A test may change it at any time. */
 struct fault_rates {
     double fates[FATE_COUNT]; /* the share of requests, watches aside, that meet each fate */
-    const char *method;       /* these two narrow the requests at risk; NULL for any */
-    const char *plural;
+    const char *method;       /* narrows the requests at risk; NULL for any */
+    const char *plural;       /* the same, and the watches that lag */
+    bool spare_leases;        /* so that the leader stays */
     int64_t watch_lag_min_ms; /* each watch's lag is drawn anew every second */
     int64_t watch_lag_max_ms;
     double watch_drops; /* per watch and second */

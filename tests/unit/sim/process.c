@@ -1,0 +1,45 @@
+/* Wires a process as `tenon run --provider sim` does. */
+#include "sim/process.h"
+
+#include "base/alloc.h"
+#include "cloud/sim/sim.h"
+#include "support/test.h"
+
+static void on_stopped(void *context, const struct error *why)
+{
+    ((struct process *)context)->exited = true;
+}
+
+struct process *process_start(struct testbed *bed, const char *identity)
+{
+    static const struct sim_options cloud = {0};
+    struct process *process = NEW(struct process);
+    struct error err;
+
+    interner_init(&process->interner);
+    process->cluster = testbed_connect(bed, true);
+    process->provider = sim_provider_new_take(process->cluster, kube_config_new(TESTBED_SERVER),
+                                              &process->interner, &cloud, &err);
+    assert_ok(process->provider, &err);
+    process->autoscaler = autoscaler_new(&(struct autoscaler_options){
+        .cluster = process->cluster,
+        .provider = process->provider,
+        .interner = &process->interner,
+        .settings = {DEFAULT_BATCH_IDLE_MS, DEFAULT_BATCH_MAX_MS},
+        .election = &(struct kube_election_options){"kube-system", "leader", identity},
+        .stopped = on_stopped,
+        .context = process,
+    });
+    return process;
+}
+
+void process_kill(struct process *process)
+{
+    if (!process)
+        return;
+    autoscaler_free(process->autoscaler);
+    provider_free(process->provider);
+    kube_cluster_free(process->cluster);
+    interner_done(&process->interner);
+    free(process);
+}
