@@ -44,6 +44,7 @@ static const struct command version_command = {
 
 static const struct command *const commands[] = {
     &autoscaler_command,
+    &plan_command,
     &version_command,
 };
 

@@ -17,6 +17,7 @@ struct command {
     bool (*run)(const void *options, struct flag_list operands, struct error *err);
 };
 
+extern const struct command plan_command;
 extern const struct command autoscaler_command;
 
 /* Runs the command line, and returns the exit status. Both lists end in NULL. */

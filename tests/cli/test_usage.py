@@ -1,0 +1,41 @@
+"""Help, version and the exit status of a bad command line."""
+
+import re
+
+import pytest
+
+
+def test_version_has_two_spellings(run_tenon):
+    printed = run_tenon("--version").stdout
+    assert re.fullmatch(r"tenon \d+\.\d+\.\d+\n", printed)
+    assert run_tenon("version").stdout == printed
+
+
+def test_every_listed_command_has_help_that_fits_a_terminal(run_tenon):
+    overview = run_tenon("--help").stdout
+    commands = re.findall(r"^  (\w+) ", overview, re.MULTILINE)
+    assert "plan" in commands
+    for command in commands:
+        text = run_tenon(command, "--help").stdout
+        assert text.startswith(f"Usage: tenon {command}")
+        assert text == run_tenon("help", command).stdout
+        assert [line for line in (overview + text).splitlines() if len(line) > 80] == []
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ([], "Usage: tenon COMMAND"),
+        (["paln"], '"paln"'),
+        (["plan"], "-f"),
+        (["plan", "pool.yaml"], 'unexpected argument "pool.yaml"'),
+        (["plan", "-f", "-", "--fast"], "unknown flag --fast"),
+        (["plan", "-f", "-", "-o", "xml"], "table|wide|json|yaml"),
+        (["plan", "-f", "-", "--now", "noon"], "--now"),
+        (["plan", "-f", "-", "--spot-discount", "60"], "from 0 to 0.99"),
+    ],
+)
+def test_bad_usage_exits_with_2(run_tenon, args, message):
+    result = run_tenon(*args, status=2)
+    assert message in result.stderr
+    assert result.stdout == ""
