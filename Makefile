@@ -52,7 +52,7 @@ demo: all
 
 bench: all
 	@tools/setup.sh cluster
-	$(PYTHON) -m tools.bench $(BENCH_FLAGS)
+	$(PYTHON) -m bench.scale_up $(BENCH_FLAGS)
 
 clean:
 	rm -rf build .mypy_cache .pytest_cache .ruff_cache

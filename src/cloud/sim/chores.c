@@ -2,9 +2,9 @@
 #include "cloud/sim/chores.h"
 
 #include <string.h>
-#include <sys/queue.h>
 
 #include "base/alloc.h"
+#include "base/list.h"
 #include "base/map.h"
 
 #define IN_FLIGHT_MAX 16
@@ -19,8 +19,7 @@ struct chore {
     struct chore_plan plan;
     char *body; /* as text, which is several times smaller than the parsed value */
     struct timer timer;
-    TAILQ_ENTRY(chore) link;
-    bool in_line;
+    struct list_link link;
     struct operation *call;
     int failures;
 };
@@ -30,7 +29,7 @@ struct chores {
     const struct kube_cluster *leader;
     struct platform *platform;
     struct map by_key;
-    TAILQ_HEAD(, chore) line;
+    struct list line;
     struct timer pump;
     int in_flight;
     bool paused;
@@ -53,8 +52,7 @@ static void chore_free(void *value)
     if (!chore)
         return;
     end_call(chore);
-    if (chore->in_line)
-        TAILQ_REMOVE(&chore->owner->line, chore, link);
+    list_remove(&chore->link);
     timer_stop(&chore->timer);
     arena_done(&chore->arena);
     free(chore->body);
@@ -65,8 +63,7 @@ static void join_line(void *context)
 {
     struct chore *chore = context;
 
-    TAILQ_INSERT_TAIL(&chore->owner->line, chore, link);
-    chore->in_line = true;
+    list_append(&chore->owner->line, &chore->link);
     timer_after(&chore->owner->pump, 0);
 }
 
@@ -111,8 +108,7 @@ static void start(struct chore *chore)
         chore->body ? json_parse(chore->body, strlen(chore->body), &err) : NULL;
     struct kube_request request = chore->plan.request;
 
-    TAILQ_REMOVE(&chore->owner->line, chore, link);
-    chore->in_line = false;
+    list_remove(&chore->link);
     request.body = body;
     chore->call = kube_call(chore->owner->client, &request, on_reply, chore);
     chore->owner->in_flight++;
@@ -122,12 +118,12 @@ static void pump(void *context)
 {
     struct chores *chores = context;
 
-    while (!chores->paused && chores->in_flight < IN_FLIGHT_MAX && !TAILQ_EMPTY(&chores->line)) {
+    while (!chores->paused && chores->in_flight < IN_FLIGHT_MAX && chores->line.count) {
         if (!kube_cluster_may_write(chores->leader)) {
             timer_after(&chores->pump, RETRY_MS);
             return;
         }
-        start(TAILQ_FIRST(&chores->line));
+        start(LIST_FIRST_ITEM(&chores->line, struct chore, link));
     }
 }
 
@@ -138,7 +134,6 @@ struct chores *chores_new(struct kube_cluster *client, const struct kube_cluster
     chores->client = client;
     chores->leader = leader;
     chores->platform = kube_cluster_platform(client);
-    TAILQ_INIT(&chores->line);
     timer_init(&chores->pump, chores->platform, pump, chores);
     return chores;
 }
@@ -154,8 +149,7 @@ void chores_free(struct chores *chores)
 
 static void keep(struct chore *chore, const char **text)
 {
-    if (*text)
-        *text = arena_strdup(&chore->arena, *text);
+    *text = arena_strdup_or_null(&chore->arena, *text);
 }
 
 void chores_plan(struct chores *chores, const char *key, const struct chore_plan *plan)

@@ -223,11 +223,6 @@ static const struct choice *first_in_stock(struct market *market, struct market_
     return found;
 }
 
-static void release_catalog(void *catalog)
-{
-    object_release(catalog);
-}
-
 bool market_sell(struct market *market, struct arena *arena, const struct node_claim *claim,
                  struct record_order *out, struct error *err)
 {
@@ -241,7 +236,7 @@ bool market_sell(struct market *market, struct arena *arena, const struct node_c
                          entry->problem.text);
     market_release(market, claim->meta.uid); /* what an earlier attempt held */
     object_retain(entry->offered);
-    arena_defer(arena, release_catalog, (void *)entry->offered);
+    object_give(arena, entry->offered);
 
     struct choices choices = choices_for_claim(arena, entry->offered, claim);
 

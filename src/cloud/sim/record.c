@@ -213,11 +213,6 @@ bool record_decode(struct arena *arena, const struct json *config_map, struct re
     return true;
 }
 
-static void release_object(void *object)
-{
-    object_release(object);
-}
-
 bool record_describe(struct arena *arena, struct interner *interner, const struct record *record,
                      struct instance *out, struct error *err)
 {
@@ -228,7 +223,7 @@ bool record_describe(struct arena *arena, struct interner *interner, const struc
     json_set(json_ensure_object(manifest, "metadata"), "labels", json_copy(record->labels));
     if (!object_decode(interner, KIND_NODE, manifest, &object, err))
         return false;
-    arena_defer(arena, release_object, object);
+    object_give(arena, object);
 
     const struct node *node = CONTAINER_OF(object, struct node, meta);
 

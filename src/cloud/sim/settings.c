@@ -8,8 +8,6 @@
 #include "base/vec.h"
 
 #define ZONES_MAX 32
-#define LABEL_VALUE_MAX 63
-#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 static const struct {
     const char *name;
@@ -79,14 +77,9 @@ static bool read_zones(const char *text, const char **out, struct error *err)
 
     if (zones.count > ZONES_MAX)
         return error_set(err, ERROR_INVALID, "more than %d zones", ZONES_MAX);
-    VEC_EACH(item, &zones) {
-        const char *zone = *item;
-        size_t length = strlen(zone);
-
-        if (length > LABEL_VALUE_MAX || strspn(zone, ALPHANUMERIC "-_.") != length ||
-            !strchr(ALPHANUMERIC, zone[0]) || !strchr(ALPHANUMERIC, zone[length - 1]))
-            return error_set(err, ERROR_INVALID, "\"%s\" is not a valid zone name", zone);
-    }
+    VEC_EACH(zone, &zones)
+        if (!label_value_is_valid(*zone))
+            return error_set(err, ERROR_INVALID, "\"%s\" is not a valid zone name", *zone);
     *out = text;
     return true;
 }
