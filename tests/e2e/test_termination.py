@@ -102,6 +102,18 @@ def test_a_deadline_overrides_protection_and_volumes(api, start_confined):
     assert "forbidden" not in tenon.log().partition("starting controllers")[2]
 
 
+def test_deleting_a_pool_removes_its_nodes_and_their_pods(api, start_confined):
+    tenon = start_confined()
+    api.apply_all(ec2_node_class(), node_pool(), deployment(replicas=20))
+    wait_running(tenon, api, "web", 20)
+
+    api.delete("NodePool", "default")
+    tenon.eventually(lambda: not api.list("NodeClaim"), "the claims to go")
+    assert not api.list("Node")
+    assert not instances(api)
+    assert not [item for item in api.list("Pod") if item["spec"].get("nodeName")]
+
+
 def test_a_launch_that_was_never_recorded_is_adopted_or_terminated(api, start_confined):
     tenon = start_confined("--sim-never-join-rate", "1")
     api.apply(ec2_node_class())

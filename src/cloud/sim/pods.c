@@ -117,11 +117,14 @@ static void plan_stop(struct chores *chores, struct report report, bool terminal
     report.at_ms = MAX(report.at_ms, killed_ms - grace_ms + MIN(stopping_ms, grace_ms));
     report.stopped = true;
 
-    /* Whoever holds a finalizer, such as the Job controller, may wait for a final phase. */
-    if (!terminal && json_count(json_get(metadata, "finalizers")))
+    /* Whoever holds a finalizer, such as the Job controller, may wait for a final phase. Without
+     * one, a pod that lingers with no grace left is a deletion that was cut off: repeat it. */
+    bool held = json_count(json_get(metadata, "finalizers")) > 0;
+
+    if (held && !terminal)
         plan_report(chores, &report);
     else
-        plan_removal(chores, report.pod, grace_ms ? report.at_ms : NEVER_MS);
+        plan_removal(chores, report.pod, held && !grace_ms ? NEVER_MS : report.at_ms);
 }
 
 static void plan_run(struct chores *chores, struct report report, bool running,
