@@ -14,6 +14,8 @@ struct solve_settings {
         MIN_VALUES_STRICT,
         MIN_VALUES_BEST_EFFORT
     } min_values_policy;
+    bool spread_replicas;
+    double node_cost;
 };
 
 /* Fills a struct solve_settings. */

@@ -191,6 +191,7 @@ void node_pool_decode(struct decoder *d, const struct kind_source *source, void 
     pool->generation = field_int(d, source->metadata, "generation", 0);
     pool->annotations = field_labels(d, source->metadata, "annotations", is_not_applied_copy);
     pool_spec_decode(d, source->spec, pool);
+    pool_annotations_decode(d, source->metadata, pool);
     pool->invalid = decoder_take_objection(d);
 
     pool->conditions = field_conditions(d, source->status, true);

@@ -77,3 +77,9 @@ kind_decode_fn volume_claim_decode, volume_decode, storage_class_decode, csi_nod
 
 /* pool_check.c: objects to whatever in a pool's template would make for claims that cannot work. */
 void pool_template_check(struct decoder *d, const struct json *template);
+
+struct node_pool;
+
+/* Objects to a tenon.sh/ annotation whose value makes no sense. */
+void pool_annotations_decode(struct decoder *d, const struct json *metadata,
+                             struct node_pool *pool);

@@ -22,6 +22,8 @@
 #define FIELD_NODE_NAME "(node name)"
 
 #define ANNOTATION_DO_NOT_DISRUPT "karpenter.sh/do-not-disrupt"
+#define ANNOTATION_DEFAULT_REQUIREMENTS "tenon.sh/default-requirements"
+#define ANNOTATION_HEADROOM "tenon.sh/headroom"
 #define ANNOTATION_SEATS "tenon.sh/seats"
 #define ANNOTATION_PRICE "tenon.sh/price"
 #define ANNOTATION_NOMINATED_NODE "tenon.sh/nominated-node"
