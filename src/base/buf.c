@@ -56,6 +56,14 @@ void buf_add_char(struct buf *buf, char c)
     buf_add(buf, &c, 1);
 }
 
+void buf_add_spaces(struct buf *buf, size_t count)
+{
+    reserve(buf, count);
+    memset(buf->data + buf->length, ' ', count);
+    buf->length += count;
+    buf->data[buf->length] = '\0';
+}
+
 void buf_vprintf(struct buf *buf, const char *format, va_list arguments)
 {
     va_list first;

@@ -25,6 +25,7 @@ RETURNS_NONNULL char *buf_take(struct buf *buf);
 void buf_add(struct buf *buf, const void *bytes, size_t length);
 void buf_add_text(struct buf *buf, const char *text);
 void buf_add_char(struct buf *buf, char c);
+void buf_add_spaces(struct buf *buf, size_t count);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF(2, 3);
 void buf_vprintf(struct buf *buf, const char *format, va_list arguments) PRINTF(2, 0);
 

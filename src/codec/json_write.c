@@ -29,8 +29,10 @@ static void write_number(struct buf *out, const struct json *value)
 
 static void break_line(struct buf *out, int depth)
 {
-    if (depth != COMPACT)
-        buf_printf(out, "\n%*s", depth * 2, "");
+    if (depth == COMPACT)
+        return;
+    buf_add_char(out, '\n');
+    buf_add_spaces(out, 2 * (size_t)depth);
 }
 
 static void write_members(struct buf *out, const struct json *container, int depth)

@@ -80,7 +80,7 @@ static void write_value(struct buf *out, const struct json *value, int indent)
     }
     JSON_EACH(member, value) {
         if (member != json_first(value))
-            buf_printf(out, "%*s", indent, "");
+            buf_add_spaces(out, (size_t)indent);
         if (json_type(value) == JSON_ARRAY)
             buf_add_char(out, '-');
         else

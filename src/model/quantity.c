@@ -146,25 +146,33 @@ static struct quantity_text spell(int64_t count, const char *suffix)
     return out;
 }
 
+static size_t spelt_length(int64_t count, const char *suffix)
+{
+    size_t digits = 1;
+
+    while (count /= 10)
+        digits++;
+    return digits + strlen(suffix);
+}
+
 struct quantity_text quantity_format(const struct atom *name, int64_t amount)
 {
     if (name == KNOWN(RESOURCE_CPU))
         return amount % 1000 ? spell(amount, "m") : spell(amount / 1000, "");
 
-    struct quantity_text best = spell(amount, "");
+    int64_t best_count = amount;
+    const char *best_suffix = "";
 
     for (const struct suffix *suffix = suffixes; *suffix->text; suffix++) {
         int64_t unit = INT64_C(1) << suffix->shift;
 
         for (int i = 0; i < suffix->exponent; i++)
             unit *= 10;
-        if (amount % unit)
-            continue;
-
-        struct quantity_text other = spell(amount / unit, suffix->text);
-
-        if (strlen(other.text) < strlen(best.text))
-            best = other;
+        if (amount % unit == 0 &&
+            spelt_length(amount / unit, suffix->text) < spelt_length(best_count, best_suffix)) {
+            best_count = amount / unit;
+            best_suffix = suffix->text;
+        }
     }
-    return best;
+    return spell(best_count, best_suffix);
 }
