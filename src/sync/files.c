@@ -224,6 +224,10 @@ static bool add_object_take(const struct source *source, struct json *json, stru
         return skip_unknown(files, &draft, api_version, err);
     if (!identify(files, &draft, namespaced, err))
         return manifest_blame(&draft, err);
+    if (manifest_divert(files, &draft)) {
+        owned = NULL;
+        return true;
+    }
 
     struct manifest *manifest = arena_copy(&files->arena, &draft, 1, sizeof(draft));
 
@@ -236,6 +240,12 @@ static bool add_object_take(const struct source *source, struct json *json, stru
     vec_push_in(&files->arena, &files->waiting, manifest);
     owned = NULL;
     return true;
+}
+
+bool files_add_object_take(struct files *files, const char *origin, struct json *object,
+                           struct error *err)
+{
+    return add_object_take(&(struct source){files, origin}, object, err);
 }
 
 static bool add_document_take(const struct source *source, struct json *json, struct error *err);

@@ -14,6 +14,8 @@ struct files_options {
     /* Told of input that is accepted but may not mean what its author thinks. May be NULL. */
     void (*warn)(void *context, const char *message);
     void *context;
+
+    const struct json *catalog; /* a catalog file's contents, to replace the built-in types */
 };
 
 struct files;
@@ -27,6 +29,16 @@ void files_free(struct files *files);
 MUST_CHECK bool files_add_path(struct files *files, const char *path, struct error *err);
 MUST_CHECK bool files_add_text(struct files *files, const char *name, const char *text,
                                size_t length, struct error *err);
+
+/* Adds one object. `origin` stands for its file in messages, and must outlast `files`. */
+MUST_CHECK bool files_add_object_take(struct files *files, const char *origin, struct json *object,
+                                      struct error *err);
+
+/* Until it is called with NULL, the objects that are read go to `divert`, which owns them, and not
+ * into the state. `key` is "Kind/namespace/name", with an empty namespace if the kind has none. */
+typedef void files_divert_fn(void *context, const char *origin, const char *key,
+                             struct json *object);
+void files_divert(struct files *files, files_divert_fn *divert, void *context);
 
 /* Call once, after the last input. Admits the pods, adds the replicas that workloads lack, and
  * gives each pool a catalog. */

@@ -10,6 +10,23 @@ static char *make_key(const char *kind_name, const char *namespace, const char *
     return xprintf("%s/%s/%s", kind_name, namespace, name);
 }
 
+void files_divert(struct files *files, files_divert_fn *divert, void *context)
+{
+    files->divert = divert;
+    files->divert_context = context;
+}
+
+bool manifest_divert(struct files *files, const struct manifest *manifest)
+{
+    if (!files->divert)
+        return false;
+
+    AUTO_FREE char *key = make_key(manifest->kind_name, manifest->namespace, manifest->name);
+
+    files->divert(files->divert_context, manifest->file, key, manifest->json);
+    return true;
+}
+
 struct manifest *manifest_register(struct files *files, struct manifest *manifest)
 {
     AUTO_FREE char *key = make_key(manifest->kind_name, manifest->namespace, manifest->name);
@@ -27,9 +44,11 @@ struct manifest *manifest_find(const struct files *files, const char *kind_name,
 
 bool manifest_blame(const struct manifest *manifest, struct error *err)
 {
-    return error_wrap(err, "%s: line %d: %.64s %.64s%s%.253s", manifest->file, manifest->line,
-                      manifest->kind_name, manifest->namespace, *manifest->namespace ? "/" : "",
-                      manifest->name);
+    error_wrap(err, "%.64s %.64s%s%.253s", manifest->kind_name, manifest->namespace,
+               *manifest->namespace ? "/" : "", manifest->name);
+    if (manifest->line)
+        error_wrap(err, "line %d", manifest->line);
+    return error_wrap(err, "%s", manifest->file);
 }
 
 void manifest_warn(struct files *files, const struct manifest *manifest, const char *format, ...)

@@ -40,10 +40,15 @@ struct files {
     struct map *by_key;           /* every manifest */
     struct map *warned;
     uint32_t generated_names;
+    files_divert_fn *divert;
+    void *divert_context;
 
     struct map *limit_ranges; /* a struct manifest_list for each namespace */
     const struct manifest *default_priority;
 };
+
+/* Hands the manifest's JSON over if files_divert is in force. */
+bool manifest_divert(struct files *files, const struct manifest *manifest);
 
 /* Files `manifest` under its name, and returns the one that it displaces, or NULL. */
 struct manifest *manifest_register(struct files *files, struct manifest *manifest);
