@@ -71,6 +71,8 @@ static struct json *claim_json(const struct planned_claim *claim, const char *na
     set_pods(&scratch, json, claim->pods);
     json_set(json, "requested", resources_encode(claim->used));
     json_set(json, "allocatable", resources_encode(claim->type->allocatable));
+    json_set(json, "requirements", requirements_encode(claim->requirements));
+    json_set_string(json, "seats", seats_encode(&scratch, claim->seats));
     return json;
 }
 
