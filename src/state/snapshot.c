@@ -2,6 +2,7 @@
 #include "state/snapshot.h"
 
 #include "base/alloc.h"
+#include "model/object_sort.h"
 #include "state/internal.h"
 
 static int compare_objects(const void *a, const void *b)
@@ -18,7 +19,7 @@ static struct object_list pin_objects(const struct object_set *set)
         object_retain(object);
         vec_push(&objects, object);
     }
-    vec_sort(&objects, compare_objects);
+    objects_sort(objects.items, objects.count);
     return (struct object_list){objects.items, objects.count};
 }
 
