@@ -41,6 +41,8 @@ file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(tenon_core STATIC ${SOURCES})
 embed_file(tenon_core ec2_instance_types_csv data/ec2-instance-types.csv)
+embed_file(tenon_core fields_yaml data/fields.yaml)
+embed_file(tenon_core node_pool_crd_yaml deploy/crds/nodepools.yaml)
 target_include_directories(tenon_core PUBLIC src)
 target_link_libraries(tenon_core PUBLIC PkgConfig::LIBS Threads::Threads m)
 set_source_files_properties(src/base/version.c PROPERTIES

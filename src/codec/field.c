@@ -13,7 +13,7 @@ static void add_step(struct buf *path, const char *key)
 }
 
 /* Paths are found by a search after the fault, so that sound objects never pay for them. */
-static bool find_path(struct buf *path, const struct json *from, const struct json *wanted)
+bool field_path(struct buf *path, const struct json *from, const struct json *wanted)
 {
     size_t length = path->length;
     size_t index = 0;
@@ -25,7 +25,7 @@ static bool find_path(struct buf *path, const struct json *from, const struct js
             buf_printf(path, "[%zu]", index++);
         else
             add_step(path, json_key(member));
-        if (find_path(path, member, wanted))
+        if (field_path(path, member, wanted))
             return true;
         buf_truncate(path, length);
     }
@@ -39,7 +39,7 @@ static struct fault describe(struct decoder *d, const struct json *parent, const
     SCOPED_BUF(text);
     int line = key ? json_line(json_get(parent, key)) : 0;
 
-    find_path(&text, d->root, parent);
+    field_path(&text, d->root, parent);
     if (key)
         add_step(&text, key);
     buf_separate(&text, ": ");

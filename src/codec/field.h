@@ -27,6 +27,9 @@ struct decoder {
     struct fault objection;
 };
 
+/* Appends the path from one value to another within it. False if it is not there. */
+bool field_path(struct buf *path, const struct json *from, const struct json *wanted);
+
 /* The fault lies in the member `key` of `parent`, or with a NULL `key` in `parent` itself. */
 void field_malformed(struct decoder *d, const struct json *parent, const char *key,
                      const char *format, ...) PRINTF(4, 5);

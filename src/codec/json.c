@@ -204,16 +204,21 @@ const char *json_key(const struct json *member)
     return member ? raw(member)->string : NULL;
 }
 
-/* The library uses `valueint` for numbers and booleans alone. */
+/* Lines are kept in `valueint`, which the library fills but tenon never reads as a number. A bit
+ * of `type` that the library leaves alone tells the two apart. */
+#define HAS_LINE (1 << 16)
+
 int json_line(const struct json *value)
 {
-    return json_type(value) >= JSON_STRING ? raw(value)->valueint : 0;
+    return value && (raw(value)->type & HAS_LINE) ? raw(value)->valueint : 0;
 }
 
 void json_set_line(struct json *value, int line)
 {
-    if (json_type(value) >= JSON_STRING)
-        raw(value)->valueint = line;
+    if (!value)
+        return;
+    raw(value)->type |= HAS_LINE;
+    raw(value)->valueint = line;
 }
 
 struct json *json_new_object(void)

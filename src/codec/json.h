@@ -61,7 +61,7 @@ const char *json_key(const struct json *member);
 #define JSON_EACH(member, container) \
     for (struct json *member = json_first(container); member; (member) = json_next(member))
 
-/* The line of a file on which an object, array or string began; 0 if unknown or another type. */
+/* The line of a file on which a value began, or its key in a YAML mapping; 0 if unknown. */
 int json_line(const struct json *value);
 void json_set_line(struct json *value, int line);
 

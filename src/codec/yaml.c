@@ -209,6 +209,7 @@ static bool add_member(struct reader *reader, struct json *object, const struct 
 
     const char *text = json_string_or(key, spelling.data);
 
+    json_set_line(value, json_line(key));
     if (text)
         return json_add(object, text, value);
     json_free(value);
@@ -405,9 +406,9 @@ static bool walk_container(struct reader *reader, struct json *container, int de
         AUTO_FREE char *key = object ? xstrdup(json_key(member)) : NULL;
         enum json_type type = json_type(member);
 
-        json_set_line(member, reader->line);
         if (type < JSON_STRING)
             member = walk_word(reader, member);
+        json_set_line(member, reader->line);
         member = object ? json_add(container, key, member) : json_append(container, member);
         if (type == JSON_STRING ? !skip_string(reader)
                                 : type > JSON_STRING && !walk_container(reader, member, depth + 1))

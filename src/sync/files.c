@@ -2,12 +2,10 @@
  * cluster's JSON is not kept; the rest waits for files_finish. */
 #include "sync/files.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "codec/decode.h"
 #include "codec/yaml.h"
@@ -15,12 +13,6 @@
 #include "sync/files/manifest.h"
 
 #define MAX_NAME_LENGTH 253
-
-struct source {
-    struct files *files;
-    const char *name;
-    bool in_folder; /* where files that are not manifests are to be expected */
-};
 
 static const struct {
     const char *api_version;
@@ -31,6 +23,7 @@ static const struct {
     {"apps/v1", "StatefulSet", MANIFEST_STATEFUL_SET, true},
     {"apps/v1", "Deployment", MANIFEST_DEPLOYMENT, true},
     {"apps/v1", "ReplicaSet", MANIFEST_REPLICA_SET, true},
+    {"v1", "ReplicationController", MANIFEST_REPLICATION_CONTROLLER, true},
     {"batch/v1", "Job", MANIFEST_JOB, true},
     {"v1", "LimitRange", MANIFEST_LIMIT_RANGE, true},
     {"scheduling.k8s.io/v1", "PriorityClass", MANIFEST_PRIORITY_CLASS},
@@ -49,6 +42,12 @@ static const struct {
     {"karpenter.sh/", "NodeClaim", "karpenter.sh/v1 NodeClaim"},
     {"karpenter.k8s.aws/", "AWSNodeTemplate", "karpenter.k8s.aws/v1 EC2NodeClass"},
     {"karpenter.k8s.aws/", "EC2NodeClass", "karpenter.k8s.aws/v1 EC2NodeClass"},
+    {"karpenter.k8s.aws/", "NodePool", "karpenter.sh/v1 NodePool"},
+    {"karpenter.sh/", "EC2NodeClass", "karpenter.k8s.aws/v1 EC2NodeClass"},
+    {"scheduling.k8s.io/", "PriorityClass", "scheduling.k8s.io/v1 PriorityClass"},
+    {"node.k8s.io/", "RuntimeClass", "node.k8s.io/v1 RuntimeClass"},
+    {"storage.k8s.io/", "StorageClass", "storage.k8s.io/v1 StorageClass"},
+    {"storage.k8s.io/", "CSINode", "storage.k8s.io/v1 CSINode"},
     {"policy/", "PodDisruptionBudget", "policy/v1 PodDisruptionBudget"},
 };
 
@@ -60,6 +59,7 @@ struct files *files_new(struct state *state, const struct files_options *options
     files->options = *options;
     files->by_key = map_new_in(&files->arena);
     files->warned = map_new_in(&files->arena);
+    files->harmless_fields = map_new_in(&files->arena);
     files->limit_ranges = map_new_in(&files->arena);
     return files;
 }
@@ -107,6 +107,23 @@ static const char *find_successor(struct arena *arena, const char *api_version, 
     return NULL;
 }
 
+/* The kind of this API version that `name` nearly spells, or NULL. */
+static const char *guess_kind(const char *api_version, const char *name)
+{
+    struct guess guess = {name, 2};
+
+    for (size_t i = 0; i < LENGTH(file_kinds); i++)
+        guess_offer(&guess, file_kinds[i].name);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (api_kind_of(kind)->name)
+            guess_offer(&guess, api_kind_of(kind)->name);
+    guess_offer(&guess, "EC2NodeClass");
+    if (guess.best &&
+        classify(api_version, &(struct manifest){.kind_name = guess.best}, &(bool){false}))
+        return guess.best;
+    return NULL;
+}
+
 static bool skip_unknown(struct files *files, const struct manifest *manifest,
                          const char *api_version, struct error *err)
 {
@@ -117,8 +134,14 @@ static bool skip_unknown(struct files *files, const struct manifest *manifest,
         return error_set(err, ERROR_INVALID, "apiVersion: \"%s\" is not served%s%s", api_version,
                          successor ? "; use " : "", successor ? successor : "") ||
                manifest_blame(manifest, err);
-    if (text_equal(name, "CronJob") || text_equal(name, "ReplicationController") ||
-        text_equal(name, "NodeOverlay"))
+
+    const char *meant = guess_kind(api_version, name);
+
+    if (meant)
+        manifest_warn_at(files, manifest, json_get(manifest->json, "kind"),
+                         "unknown kind, skipped; did you mean %s?", meant);
+    if ((text_starts_with(api_version, "batch/") && text_equal(name, "CronJob")) ||
+        (text_starts_with(api_version, "karpenter.sh/") && text_equal(name, "NodeOverlay")))
         manifest_warn(files, manifest, "the plan leaves out every %s", name);
     return true;
 }
@@ -184,9 +207,11 @@ static bool put_in_state(struct files *files, const struct manifest *manifest, s
     if (object->kind == KIND_NODE_POOL) {
         struct node_pool *pool = (struct node_pool *)object;
 
-        pool->ready = !pool->invalid;
+        pool->ready = !pool->invalid && !pool->meta.deleted_ms;
         if (pool->invalid)
             manifest_warn(files, manifest, "may launch nothing: %s", pool->invalid);
+        else if (!pool->meta.version)
+            pool_schema_check(files, manifest);
     }
     state_put(files->state, object);
     object_release(object);
@@ -224,6 +249,12 @@ static bool add_object_take(const struct source *source, struct json *json, stru
         return skip_unknown(files, &draft, api_version, err);
     if (!identify(files, &draft, namespaced, err))
         return manifest_blame(&draft, err);
+    if (++files->objects > FILES_MAX_OBJECTS)
+        return error_set(err, ERROR_INVALID, "the input may hold at most %d objects",
+                         FILES_MAX_OBJECTS) ||
+               manifest_blame(&draft, err);
+    if (!source->ready_made)
+        proofread(files, &draft);
     if (manifest_divert(files, &draft)) {
         owned = NULL;
         return true;
@@ -245,7 +276,7 @@ static bool add_object_take(const struct source *source, struct json *json, stru
 bool files_add_object_take(struct files *files, const char *origin, struct json *object,
                            struct error *err)
 {
-    return add_object_take(&(struct source){files, origin}, object, err);
+    return add_object_take(&(struct source){files, origin, .ready_made = true}, object, err);
 }
 
 static bool add_document_take(const struct source *source, struct json *json, struct error *err);
@@ -277,6 +308,9 @@ static bool add_document_take(const struct source *source, struct json *json, st
     bool list =
         json_type(items) == JSON_ARRAY && (items == json || (kind && text_ends_with(kind, "List")));
 
+    /* A chart's values may have a `kind` too. */
+    if (source->in_folder && !json_get(json, "apiVersion") && !json_get(json, "metadata"))
+        kind = NULL;
     if (kind && !list)
         return add_object_take(source, json, err);
 
@@ -304,7 +338,7 @@ static bool visit_document(void *context, struct json *document, struct error *e
     return !reading->object_failed;
 }
 
-static bool add_text(struct source source, const char *text, size_t length, struct error *err)
+bool source_add_text(struct source source, const char *text, size_t length, struct error *err)
 {
     source.name = arena_strdup(&source.files->arena, source.name);
 
@@ -318,62 +352,7 @@ static bool add_text(struct source source, const char *text, size_t length, stru
 bool files_add_text(struct files *files, const char *name, const char *text, size_t length,
                     struct error *err)
 {
-    return add_text((struct source){files, name}, text, length, err);
-}
-
-static bool add_file(struct files *files, const char *path, bool in_folder, struct error *err)
-{
-    SCOPED_BUF(text);
-    struct source source = {files, text_equal(path, "-") ? "standard input" : path, in_folder};
-
-    return buf_add_file(&text, path, (size_t)FILES_MAX_MIB << 20, err) &&
-           add_text(source, buf_text(&text), text.length, err);
-}
-
-static bool add_folder(struct files *files, const char *path, uint32_t *found, struct error *err);
-
-/* Links to folders are not followed, since they may form a loop. */
-static bool add_entry(struct files *files, const char *folder, const char *name, uint32_t *found,
-                      struct error *err)
-{
-    AUTO_FREE char *path = xprintf("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
-    struct stat status;
-
-    if (*name == '.')
-        return true;
-    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return add_folder(files, path, found, err);
-    if (!text_ends_with(name, ".yaml") && !text_ends_with(name, ".yml") &&
-        !text_ends_with(name, ".json"))
-        return true;
-    (*found)++;
-    return add_file(files, path, true, err);
-}
-
-static bool add_folder(struct files *files, const char *path, uint32_t *found, struct error *err)
-{
-    struct dirent **entries = NULL;
-    int count = scandir(path, &entries, NULL, alphasort);
-    bool ok = count >= 0 || error_set(err, ERROR_FAILED, "%s: %s", path, strerror(errno));
-
-    for (int i = 0; i < count; i++) {
-        ok = ok && add_entry(files, path, entries[i]->d_name, found, err);
-        free(entries[i]);
-    }
-    free((void *)entries);
-    return ok;
-}
-
-bool files_add_path(struct files *files, const char *path, struct error *err)
-{
-    struct stat status;
-    uint32_t found = 0;
-
-    if (text_equal(path, "-") || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
-        return add_file(files, path, false, err);
-    if (!add_folder(files, path, &found, err))
-        return false;
-    return found || error_set(err, ERROR_INVALID, "%s: no .yaml, .yml or .json file", path);
+    return source_add_text((struct source){files, name}, text, length, err);
 }
 
 static bool finish_pod_source(struct files *files, struct manifest *manifest, struct error *err)

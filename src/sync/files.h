@@ -4,8 +4,10 @@
 #include "codec/json.h"
 #include "state/state.h"
 
-#define FILES_MAX_MIB 1024     /* of one file */
-#define FILES_MAX_PODS 2000000 /* that workloads add; their volume claims count as pods too */
+#define FILES_MAX_MIB 1024        /* of one file */
+#define FILES_MAX_OBJECTS 2000000 /* of the kinds that are read */
+#define FILES_MAX_WARNINGS 100    /* about fields */
+#define FILES_MAX_PODS 2000000    /* that workloads add; their volume claims count as pods too */
 
 struct files_options {
     double spot_discount;

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "codec/decode.h"
+#include "codec/field.h"
 
 static char *make_key(const char *kind_name, const char *namespace, const char *name)
 {
@@ -51,20 +52,48 @@ bool manifest_blame(const struct manifest *manifest, struct error *err)
     return error_wrap(err, "%s", manifest->file);
 }
 
+static void tell(const struct files *files, const struct manifest *manifest, const char *problem)
+{
+    struct error message;
+
+    if (!files->options.warn)
+        return;
+    error_set(&message, ERROR_INVALID, "%s", problem);
+    manifest_blame(manifest, &message);
+    files->options.warn(files->options.context, message.text);
+}
+
 void manifest_warn(struct files *files, const struct manifest *manifest, const char *format, ...)
 {
     SCOPED_BUF(problem);
-    struct error message;
     va_list arguments;
 
     va_start(arguments, format);
     buf_vprintf(&problem, format, arguments);
     va_end(arguments);
-    if (!files->options.warn || map_put(files->warned, buf_text(&problem), files))
+    if (!map_put(files->warned, buf_text(&problem), files))
+        tell(files, manifest, buf_text(&problem));
+}
+
+void manifest_warn_at(struct files *files, const struct manifest *manifest,
+                      const struct json *value, const char *format, ...)
+{
+    SCOPED_BUF(problem);
+    struct manifest place = *manifest;
+    va_list arguments;
+
+    if (files->field_warnings++ == FILES_MAX_WARNINGS)
+        tell(files, manifest, "too many warnings; further fields are not checked");
+    if (files->field_warnings > FILES_MAX_WARNINGS)
         return;
-    error_set(&message, ERROR_INVALID, "%s", buf_text(&problem));
-    manifest_blame(manifest, &message);
-    files->options.warn(files->options.context, message.text);
+    if (json_line(value))
+        place.line = json_line(value);
+    field_path(&problem, manifest->json, value);
+    buf_separate(&problem, ": ");
+    va_start(arguments, format);
+    buf_vprintf(&problem, format, arguments);
+    va_end(arguments);
+    tell(files, &place, buf_text(&problem));
 }
 
 void *manifest_decode(struct files *files, const struct manifest *manifest, enum kind kind,

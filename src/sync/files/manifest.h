@@ -9,6 +9,7 @@ enum manifest_kind {
     MANIFEST_STATEFUL_SET,
     MANIFEST_DEPLOYMENT,
     MANIFEST_REPLICA_SET,
+    MANIFEST_REPLICATION_CONTROLLER,
     MANIFEST_JOB,
     MANIFEST_LIMIT_RANGE,
     MANIFEST_PRIORITY_CLASS,
@@ -40,6 +41,12 @@ struct files {
     struct map *by_key;           /* every manifest */
     struct map *warned;
     uint32_t generated_names;
+    uint32_t objects;
+
+    uint32_t field_warnings;
+    struct map *types; /* data/fields.yaml, once it is needed */
+    struct map *harmless_fields;
+    const struct json *pool_schema;
     files_divert_fn *divert;
     void *divert_context;
 
@@ -49,6 +56,16 @@ struct files {
 
 /* Hands the manifest's JSON over if files_divert is in force. */
 bool manifest_divert(struct files *files, const struct manifest *manifest);
+
+struct source {
+    struct files *files;
+    const char *name;
+    bool in_folder;  /* where files that are not manifests are to be expected */
+    bool ready_made; /* a cluster's object, or one that was proofread when it was diverted */
+};
+
+MUST_CHECK bool source_add_text(struct source source, const char *text, size_t length,
+                                struct error *err);
 
 /* Files `manifest` under its name, and returns the one that it displaces, or NULL. */
 struct manifest *manifest_register(struct files *files, struct manifest *manifest);
@@ -61,6 +78,14 @@ bool manifest_blame(const struct manifest *manifest, struct error *err);
 /* The same problem is told once, of the first manifest that has it. */
 void manifest_warn(struct files *files, const struct manifest *manifest, const char *format, ...)
     PRINTF(3, 4);
+
+/* Warns of one value in the manifest's JSON, with its own line and path. */
+void manifest_warn_at(struct files *files, const struct manifest *manifest,
+                      const struct json *value, const char *format, ...) PRINTF(4, 5);
+
+/* Both only warn: of misspelt and misplaced names, and of what a NodePool's CRD would refuse. */
+void proofread(struct files *files, const struct manifest *manifest);
+void pool_schema_check(struct files *files, const struct manifest *pool);
 
 /* Decodes `json`: the manifest's own, or with a `path` a template that it has there. Errors name
  * the manifest. Returns the kind's struct with one reference, or NULL. */

@@ -1,5 +1,7 @@
 /* The pods and volume claims that Kubernetes' controllers would add to the input. A template is
  * decoded once, and its replicas are copies. */
+#include "sync/files/workloads.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -7,31 +9,6 @@
 #include "base/text.h"
 #include "codec/decode.h"
 #include "codec/parts.h"
-#include "model/volume.h"
-#include "sync/files/manifest.h"
-
-/* A claim that each replica gets, named prefix + pod + suffix. */
-struct claim_template {
-    const struct volume_claim *claim;
-    const char *prefix;
-    const char *suffix;
-};
-
-struct claim_templates {
-    struct claim_template *items;
-    uint32_t count;
-    uint32_t capacity;
-};
-
-struct workload {
-    const struct manifest *manifest;
-    const struct pod *pod; /* without the volumes of `claims` */
-    struct claim_templates claims;
-    struct selector selector;
-    int64_t missing; /* replicas */
-    int64_t first_ordinal;
-    int64_t ordinals;
-};
 
 struct expansion {
     struct files *files;
@@ -174,6 +151,25 @@ static int64_t count_job_pods(struct decoder *d, const struct json *spec)
     return MIN(parallelism, MAX(completions - succeeded, 0));
 }
 
+/* A ReplicationController's selector is a plain mapping, and defaults to the template's labels. */
+static struct selector read_selector(struct decoder *d, const struct manifest *manifest)
+{
+    const struct json *spec = json_get(d->root, "spec");
+
+    if (manifest->kind != MANIFEST_REPLICATION_CONTROLLER)
+        return field_selector(d, spec, "selector");
+
+    const struct json *labels = field_object(d, spec, "selector");
+    AUTO_JSON struct json *modern = json_new_object();
+
+    field_labels(d, spec, "selector", NULL);
+    if (!json_first(labels))
+        labels = json_at(spec, "template.metadata.labels");
+    if (json_first(labels))
+        json_set(json_ensure_object(modern, "selector"), "matchLabels", json_copy(labels));
+    return field_selector(d, modern, "selector");
+}
+
 static bool read_spec(struct expansion *x, struct workload *workload)
 {
     const struct manifest *manifest = workload->manifest;
@@ -185,9 +181,12 @@ static bool read_spec(struct expansion *x, struct workload *workload)
     field_require(&d, spec, "template");
     field_require(&d, template, "spec");
     field_object(&d, template, "spec");
-    field_object(&d, field_object(&d, template, "metadata"), "labels");
+    field_labels(&d, field_object(&d, template, "metadata"), "labels", NULL);
     field_objects(&d, spec, "volumeClaimTemplates");
-    workload->selector = field_selector(&d, spec, "selector");
+    workload->selector = read_selector(&d, manifest);
+    workload->indexed = manifest->kind == MANIFEST_STATEFUL_SET ||
+                        (manifest->kind == MANIFEST_JOB &&
+                         text_equal(field_string(&d, spec, "completionMode", ""), "Indexed"));
     workload->missing = manifest->kind == MANIFEST_JOB ? count_job_pods(&d, spec)
                                                        : read_count(&d, spec, "replicas", 1);
     if (field_time(&d, json_get(d.root, "metadata"), "deletionTimestamp"))
@@ -197,38 +196,13 @@ static bool read_spec(struct expansion *x, struct workload *workload)
     return decoder_check(&d, x->err) || manifest_blame(manifest, x->err);
 }
 
-/* Turns a copy of the template into the pod that the controller would create. */
-static void adopt(const struct manifest *manifest, struct json *pod)
-{
-    struct json *metadata = json_ensure_object(pod, "metadata");
-    struct json *owners = json_set(metadata, "ownerReferences", json_new_array());
-    struct json *owner = json_append(owners, json_new_object());
-    bool job = manifest->kind == MANIFEST_JOB;
-    const char *kind = manifest->kind == MANIFEST_DEPLOYMENT ? "ReplicaSet" : manifest->kind_name;
-    AUTO_FREE char *uid = xprintf("%s/%s/%s", kind, manifest->namespace, manifest->name);
-
-    json_set_string(metadata, "name", manifest->name);
-    json_set_string(metadata, "namespace", manifest->namespace);
-    json_set_string(owner, "apiVersion", job ? "batch/v1" : "apps/v1");
-    json_set_string(owner, "kind", kind);
-    json_set_string(owner, "name", manifest->name);
-    json_set_string(owner, "uid", json_string_or(json_at(manifest->json, "metadata.uid"), uid));
-    json_set_bool(owner, "controller", true);
-    if (job && !json_is_true(json_at(manifest->json, "spec.manualSelector"))) {
-        struct json *labels = json_ensure_object(metadata, "labels");
-
-        json_set_string(labels, "job-name", manifest->name);
-        json_set_string(labels, "batch.kubernetes.io/job-name", manifest->name);
-    }
-}
-
 static bool read_template(struct expansion *x, struct workload *workload)
 {
     const struct manifest *manifest = workload->manifest;
     AUTO_JSON struct json *pod = json_copy(json_at(manifest->json, "spec.template"));
     struct json *spec = json_get(pod, "spec");
 
-    adopt(manifest, pod);
+    workload_adopt(workload, pod);
     if (!admission_apply(x->files, manifest, spec, x->err) ||
         (manifest->kind == MANIFEST_STATEFUL_SET && !take_stateful_volumes(x, workload, spec)) ||
         !take_ephemeral_volumes(x, manifest, spec, &workload->claims))
@@ -255,13 +229,22 @@ static const struct manifest *deployment_of(struct files *files, const struct ma
 
 static bool add_workload(struct expansion *x, const struct manifest *manifest)
 {
-    struct workload *workload = ARENA_NEW(x->arena, struct workload);
+    const struct manifest *deployment =
+        manifest->kind == MANIFEST_REPLICA_SET ? deployment_of(x->files, manifest) : NULL;
+    struct workload *workload = workload_of(x, deployment);
 
+    if (workload) {
+        workload->has_sets = true;
+        if (replica_set_is_current(manifest, deployment))
+            workload->current_set = manifest;
+        return true;
+    }
+    workload = ARENA_NEW(x->arena, struct workload);
     workload->manifest = manifest;
     vec_push_in(x->arena, &x->workloads, workload);
     map_entry_for(x->by_manifest, (const void *)&manifest, sizeof(const struct manifest *))->value =
         workload;
-    return read_spec(x, workload) && read_template(x, workload);
+    return read_spec(x, workload);
 }
 
 static struct workload *find_by_selector(const struct expansion *x, const struct pod *pod)
@@ -269,7 +252,8 @@ static struct workload *find_by_selector(const struct expansion *x, const struct
     VEC_EACH(item, &x->workloads) {
         struct workload *workload = *item;
 
-        if (workload->missing > 0 && workload->pod->meta.namespace == pod->meta.namespace &&
+        if (workload->missing > 0 &&
+            text_equal(workload->manifest->namespace, atom_text(pod->meta.namespace)) &&
             (!pod->owner || workload->manifest->kind == MANIFEST_DEPLOYMENT) &&
             selector_matches(&workload->selector, pod->meta.labels))
             return workload;
@@ -297,11 +281,18 @@ static struct workload *find_workload(const struct expansion *x, const struct po
     /* A Deployment names its ReplicaSets after itself and the hash of their template. */
     const char *dash = strrchr(name, '-');
     bool hashed =
-        dash && text_equal(dash + 1, labels_get_text(pod->meta.labels, "pod-template-hash"));
+        dash && text_equal(dash + 1, labels_get_text(pod->meta.labels, LABEL_TEMPLATE_HASH));
     AUTO_FREE char *stem = hashed ? xstrndup(name, (size_t)(dash - name)) : xstrdup(name);
 
     owner = manifest_find(x->files, "Deployment", namespace, stem);
     return owner || hashed ? workload_of(x, owner) : find_by_selector(x, pod);
+}
+
+static bool is_newer(const struct pod *pod, const struct pod *other)
+{
+    int order = other ? COMPARE(pod->meta.created_ms, other->meta.created_ms) : 1;
+
+    return (order ? order : object_compare(&pod->meta, &other->meta)) > 0;
 }
 
 static void subtract_existing_pods(const struct expansion *x)
@@ -311,10 +302,14 @@ static void subtract_existing_pods(const struct expansion *x)
 
         if (workload && workload->missing > 0)
             workload->missing--;
+        if (workload && workload->manifest->kind == MANIFEST_DEPLOYMENT &&
+            is_newer(pod, workload->newest_pod))
+            workload->newest_pod = pod;
     }
 }
 
-static void add_replica(struct state *state, const struct workload *workload, const char *name)
+static void add_replica(struct state *state, const struct workload *workload, const char *name,
+                        int64_t ordinal)
 {
     SCOPED_ARENA(scratch);
     VEC(const char *) claims = {0};
@@ -324,9 +319,13 @@ static void add_replica(struct state *state, const struct workload *workload, co
     VEC_EACH(template, &workload->claims)
         vec_push_in(&scratch, &claims, add_claim(state, template, name, &scratch));
 
-    struct pod *pod =
-        pod_replicate(workload->pod, name, (struct texts){claims.items, claims.count});
+    struct pod draft = *workload->pod;
 
+    draft.meta.labels = workload_replica_labels(state_interner(state), workload, name, ordinal);
+
+    struct pod *pod = pod_replicate(&draft, name, (struct texts){claims.items, claims.count});
+
+    shared_release(draft.meta.labels);
     state_put(state, pod);
     object_release(pod);
 }
@@ -346,7 +345,7 @@ static void add_replicas(struct state *state, const struct workload *workload)
             state_get(state, KIND_POD, workload->pod->meta.namespace, name.data);
 
         if (!namesake || (stateful && pod_is_terminal(namesake))) {
-            add_replica(state, workload, name.data);
+            add_replica(state, workload, name.data, workload->first_ordinal + i);
             missing--;
         }
     }
@@ -379,14 +378,15 @@ bool workloads_add_replicas(struct files *files, struct error *err)
         VEC_EACH(item, &files->waiting) {
             const struct manifest *manifest = *item;
 
-            if (manifest->kind == kind && manifest->json &&
-                !(kind == MANIFEST_REPLICA_SET && deployment_of(files, manifest)) &&
-                !add_workload(&x, manifest))
+            if (manifest->kind == kind && manifest->json && !add_workload(&x, manifest))
                 return false;
         }
     }
     if (x.workloads.count)
         subtract_existing_pods(&x);
+    VEC_EACH(workload, &x.workloads)
+        if (!read_template(&x, *workload))
+            return false;
     if (!check_total(&x))
         return false;
     VEC_EACH(workload, &x.workloads)

@@ -1,0 +1,108 @@
+/* Finding the manifests in files and folders. */
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "codec/yaml.h"
+#include "sync/files/manifest.h"
+
+static bool add_file(struct files *files, const char *path, bool in_folder, struct error *err)
+{
+    SCOPED_BUF(text);
+    struct source source = {files, text_equal(path, "-") ? "standard input" : path, in_folder};
+
+    return buf_add_file(&text, path, (size_t)FILES_MAX_MIB << 20, err) &&
+           source_add_text(source, buf_text(&text), text.length, err);
+}
+
+static bool add_folder(struct files *files, const char *path, uint32_t *found, struct error *err);
+
+/* Links to folders are not followed, since they may form a loop. */
+static bool add_entry(struct files *files, const char *folder, const char *name, uint32_t *found,
+                      struct error *err)
+{
+    AUTO_FREE char *path = xprintf("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+    struct stat status;
+
+    if (*name == '.')
+        return true;
+    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return add_folder(files, path, found, err);
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return true;
+    if (!text_ends_with(name, ".yaml") && !text_ends_with(name, ".yml") &&
+        !text_ends_with(name, ".json"))
+        return true;
+    (*found)++;
+    return add_file(files, path, true, err);
+}
+
+static bool holds(const char *folder, const char *name)
+{
+    AUTO_FREE char *path = xprintf("%s/%s", folder, name);
+
+    return access(path, F_OK) == 0;
+}
+
+static void warn_of_folder(const struct files *files, const char *path, const char *problem)
+{
+    AUTO_FREE char *message = xprintf("%s: %s", path, problem);
+
+    if (files->options.warn)
+        files->options.warn(files->options.context, message);
+}
+
+/* Whether the folder has a kustomization that does more than list its files. */
+static bool is_kustomized(const char *folder)
+{
+    SCOPED_BUF(text);
+    AUTO_FREE char *path = xprintf("%s/kustomization.yaml", folder);
+    struct error err;
+
+    if (!buf_add_file(&text, path, (size_t)FILES_MAX_MIB << 20, &err))
+        return false;
+
+    AUTO_JSON struct json *json = yaml_parse(buf_text(&text), text.length, &err);
+
+    json_remove(json, "apiVersion");
+    json_remove(json, "kind");
+    json_remove(json, "resources");
+    return json_first(json) != NULL;
+}
+
+static bool add_folder(struct files *files, const char *path, uint32_t *found, struct error *err)
+{
+    if (holds(path, "Chart.yaml") && holds(path, "templates")) {
+        warn_of_folder(files, path, "skipped: a chart must go through `helm template` first");
+        return true;
+    }
+    if (is_kustomized(path))
+        warn_of_folder(files, path, "kustomization.yaml is not applied; use `kubectl kustomize`");
+
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, NULL, alphasort);
+    bool ok = count >= 0 || error_set(err, ERROR_FAILED, "%s: %s", path, strerror(errno));
+
+    for (int i = 0; i < count; i++) {
+        ok = ok && add_entry(files, path, entries[i]->d_name, found, err);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return ok;
+}
+
+bool files_add_path(struct files *files, const char *path, struct error *err)
+{
+    struct stat status;
+    uint32_t found = 0;
+
+    if (text_equal(path, "-") || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return add_file(files, path, false, err);
+    if (!add_folder(files, path, &found, err))
+        return false;
+    return found || error_set(err, ERROR_INVALID, "%s: no .yaml, .yml or .json file", path);
+}

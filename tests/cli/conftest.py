@@ -1,0 +1,22 @@
+"""Fixtures for the tests that need no cluster."""
+
+import json
+
+import pytest
+import yaml
+
+
+@pytest.fixture
+def read(run_tenon, tmp_path):
+    """read(objects or text or bytes) plans them from in.yaml. The result's JSON is `.plan`."""
+
+    def run(content, status=0):
+        if isinstance(content, list):
+            content = yaml.safe_dump_all(content, sort_keys=False)
+        data = content if isinstance(content, bytes) else content.encode()
+        (tmp_path / "in.yaml").write_bytes(data)
+        result = run_tenon("plan", "-f", "in.yaml", "-o", "json", status=status, cwd=tmp_path)
+        result.plan = json.loads(result.stdout or "null")
+        return result
+
+    return run
