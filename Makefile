@@ -53,6 +53,7 @@ demo: all
 bench: all
 	@tools/setup.sh cluster
 	$(PYTHON) -m bench.scale_up $(BENCH_FLAGS)
+	$(PYTHON) -m bench.steering
 
 clean:
 	rm -rf build .mypy_cache .pytest_cache .ruff_cache

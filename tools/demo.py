@@ -56,11 +56,11 @@ def read_nodes(api: Api) -> list[Node]:
 
 
 @contextmanager
-def running_tenon(binary: Path, cluster: Cluster) -> Iterator[Process]:
+def running_tenon(binary: Path, cluster: Cluster, *flags: str) -> Iterator[Process]:
     with closing(Ports()) as ports:
         command = [str(binary), "run", "--provider", "sim", "--kubeconfig", str(cluster.kubeconfig)]
         command += ["--bind-address", LOOPBACK, "--metrics-port", str(ports.take())]
-        command += ["--health-probe-port", str(ports.take())]
+        command += ["--health-probe-port", str(ports.take()), *flags]
         # tenon reads its options from variables too, and the user's are meant for another cluster.
         tenon = Process(command, cluster.folder / "tenon.log", {"PATH": os.environ["PATH"]})
         try:

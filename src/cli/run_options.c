@@ -20,6 +20,9 @@ static const struct flag autoscaling[] = {
      "Plan once no further pod has turned pending for this long.", "1s", "BATCH_IDLE_DURATION"},
     {"batch-max-duration", FLAG_DURATION, MEMBER(batch_max_ms),
      "Plan at the latest this long after a batch's first pod.", "10s", "BATCH_MAX_DURATION"},
+    {"steer-pods", FLAG_BOOL, MEMBER(steer),
+     "Nominate planned pods to a new node before it opens, so that the scheduler follows the plan.",
+     "true", "STEER_PODS"},
     {"feature-gates", FLAG_STRING, MEMBER(feature_gates),
      "Karpenter's feature gates. Each is accepted only at its default.", NULL, "FEATURE_GATES",
      "NAME=BOOL,..."},
@@ -135,6 +138,7 @@ struct autoscaler_settings run_options_settings(const struct run_options *option
     return (struct autoscaler_settings){
         .batch_idle_ms = options->batch_idle_ms,
         .batch_max_ms = options->batch_max_ms,
+        .steer = options->steer,
         .solve = solve_settings_options(&options->solve),
     };
 }

@@ -22,6 +22,7 @@ struct run_options {
     enum provider_name provider;
     int64_t batch_idle_ms;
     int64_t batch_max_ms;
+    bool steer;
     struct solve_settings solve;
     const char *feature_gates;
 

@@ -31,6 +31,7 @@
 #define FINALIZER_TERMINATION "karpenter.sh/termination"
 
 #define TAINT_DISRUPTED "karpenter.sh/disrupted"
+#define TAINT_STEERING "tenon.sh/steering"
 #define TAINT_UNREGISTERED "karpenter.sh/unregistered"
 #define TAINT_UNSCHEDULABLE "node.kubernetes.io/unschedulable"
 
@@ -62,6 +63,7 @@
     X(LABEL_INITIALIZED)       \
     X(FIELD_NODE_NAME)         \
     X(TAINT_DISRUPTED)         \
+    X(TAINT_STEERING)          \
     X(TAINT_UNREGISTERED)      \
     X(TAINT_UNSCHEDULABLE)     \
     X(RESOURCE_CPU)            \

@@ -49,7 +49,7 @@ bool taint_is_ephemeral(const struct taint *taint)
 {
     const char *key = taint->key->text;
 
-    return taint->key == KNOWN(TAINT_UNREGISTERED) ||
+    return taint->key == KNOWN(TAINT_UNREGISTERED) || taint->key == KNOWN(TAINT_STEERING) ||
            text_equal(key, "node.kubernetes.io/not-ready") ||
            text_equal(key, "node.kubernetes.io/unreachable") ||
            text_equal(key, "node.cloudprovider.kubernetes.io/uninitialized") ||

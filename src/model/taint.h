@@ -44,7 +44,7 @@ struct taints taints_without(struct arena *arena, struct taints taints, const st
 struct taints taints_with(struct arena *arena, struct taints taints, const struct taint *taint);
 
 /* Whether it is one that a starting node carries and sheds by itself: not-ready, unreachable,
- * the cloud provider's uninitialized, unregistered, or a readiness gate's. */
+ * the cloud provider's uninitialized, unregistered, steering, or a readiness gate's. */
 bool taint_is_ephemeral(const struct taint *taint);
 
 bool tolerations_allow(struct tolerations tolerations, const struct taint *taint);

@@ -53,6 +53,16 @@ def test_a_leader_hands_over_to_a_standby(api, start_tenon):
     assert launched_types(api) == ["c5.large", "m5.large"]
 
 
+def test_a_leader_that_loses_its_lease_exits_with_status_1(api, start_tenon):
+    tenon = start_tenon("--leader-election-namespace", "default")
+    tenon.eventually(lambda: lease_holder(api), "a leader")
+    usurper = {"spec": {"holderIdentity": "another", "leaseDurationSeconds": 3600}}
+    api.patch("Lease", "karpenter-leader-election", usurper)
+    assert tenon.wait() == 1
+    assert lease_holder(api) == "another"
+    api.delete("Lease", "karpenter-leader-election")
+
+
 def test_a_missing_crd_is_named_and_awaited(private_cluster, start_tenon):
     crds = {crd["spec"]["names"]["kind"]: crd for crd in load_manifests(TENON_CRDS)}
     cluster = private_cluster(crds=[], controller_manager=False, scheduler=False)

@@ -18,6 +18,7 @@ from support.manifests import (
     node_pool,
     pod,
 )
+from support.sim import simulate
 from support.tenon import ROOT
 
 
@@ -135,3 +136,26 @@ def test_a_launch_that_was_never_recorded_is_adopted_or_terminated(api, start_co
     tenon.eventually(lambda: is_true(api.get("NodeClaim", "kept"), "Launched"), "adoption")
     assert api.get("NodeClaim", "kept")["status"]["providerID"] == provider_id
     assert len(instances(api)) == 1
+
+
+def test_critical_pods_leave_after_the_others(api, start_confined):
+    tenon = start_confined()
+    critical = {"cpu": "100m", "priorityClassName": "system-cluster-critical"}
+    waves = {
+        "web": deployment("web", cpu="100m"),
+        "logs": daemon_set("logs", cpu="100m"),
+        "dns": deployment("dns", **critical),
+        "network": daemon_set("network", **critical),
+    }
+    for workload in waves.values():
+        simulate(workload["spec"]["template"], stop_after="Never")
+        workload["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 600
+    api.apply_all(*waves.values(), ec2_node_class(), node_pool(limits={"nodes": 1}))
+    pods = [name_of(wait_running(tenon, api, app, 1)[0]) for app in waves]
+    _, node = only_claim(tenon, api)
+
+    api.delete("Node", node)
+    while pods:
+        tenon.eventually(lambda: is_deleting(api.get("Pod", pods[0])), f"eviction of {pods[0]}")
+        assert not any(is_deleting(api.get("Pod", later)) for later in pods[1:])
+        api.delete("Pod", pods.pop(0), gracePeriodSeconds="0")

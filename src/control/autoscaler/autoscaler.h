@@ -16,6 +16,7 @@ struct autoscaler;
 struct autoscaler_settings {
     int64_t batch_idle_ms; /* a batch of pods ends once none has come for this long */
     int64_t batch_max_ms;  /* and at the latest this long after its first */
+    bool steer;            /* nominate planned pods to their nodes */
     struct solve_options solve;
 };
 

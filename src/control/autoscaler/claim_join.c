@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "codec/encode.h"
 #include "control/autoscaler/claim_stages.h"
+#include "control/autoscaler/gate.h"
 
 #define LABEL_DO_NOT_SYNC_TAINTS "karpenter.sh/do-not-sync-taints"
 
@@ -13,7 +14,8 @@ static void add_absent_taints(struct json *list, struct taints wanted, struct ta
             json_append(list, taint_encode(taint));
 }
 
-static struct json *registered_taints(const struct node_claim *claim, const struct node *node)
+static struct json *registered_taints(const struct node_claim *claim, const struct node *node,
+                                      bool steer)
 {
     struct json *list = json_new_array();
 
@@ -23,12 +25,15 @@ static struct json *registered_taints(const struct node_claim *claim, const stru
     if (!text_equal(labels_get_text(node->meta.labels, LABEL_DO_NOT_SYNC_TAINTS), VALUE_TRUE)) {
         add_absent_taints(list, claim->spec.taints, node->taints);
         add_absent_taints(list, claim->spec.startup_taints, node->taints);
+        if (steer && claim->seats.count && !node_is_registered(node))
+            add_absent_taints(list, (struct taints){&GATE, 1}, node->taints);
     }
     return list;
 }
 
 /* A strategic patch: it merges finalizers and owners, and replaces the taints. */
-static struct json *registration_patch(const struct node_claim *claim, const struct node *node)
+static struct json *registration_patch(const struct node_claim *claim, const struct node *node,
+                                       bool steer)
 {
     const struct label *class_label = &claim->spec.class_ref.label;
     struct json *patch = json_new_object();
@@ -41,7 +46,7 @@ static struct json *registration_patch(const struct node_claim *claim, const str
     json_remove(annotations, ANNOTATION_SEATS);
     json_append(json_ensure_array(metadata, "finalizers"), json_new_string(FINALIZER_TERMINATION));
     metadata_add_owner(metadata, &claim->meta);
-    json_set(json_ensure_object(patch, "spec"), "taints", registered_taints(claim, node));
+    json_set(json_ensure_object(patch, "spec"), "taints", registered_taints(claim, node, steer));
     return patch;
 }
 
@@ -96,7 +101,8 @@ int64_t claim_register(struct task *task, const struct node_claim *claim, struct
         control_warning(task->control, claim, "UnregisteredTaintMissing",
                         "The node joined without the taint " TAINT_UNREGISTERED
                         ", so pods may have landed before its labels and taints were set");
-    return task_patch_take(task, node, registration_patch(claim, node),
+    return task_patch_take(task, node,
+                           registration_patch(claim, node, fleet_of(task->control)->settings.steer),
                            WRITE_STRATEGIC | WRITE_IF_UNCHANGED);
 }
 

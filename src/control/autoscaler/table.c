@@ -30,6 +30,13 @@ static const struct controller_spec CONTROLLERS[] = {
         .writes = {[KIND_NODE_CLAIM] = CREATE},
     },
     {
+        .name = "steering",
+        .ops = &STEERING,
+        .watches = PODS | NODES,
+        .reads = CLAIMS | POOLS | CATALOGS | CONSTRAINTS,
+        .writes = {[KIND_POD] = STATUS, [KIND_NODE] = PATCH},
+    },
+    {
         .name = "nodeclaim.lifecycle",
         .ops = &CLAIM_LIFECYCLE,
         .watches = CLAIMS | NODES,

@@ -228,6 +228,10 @@ struct api_result api_store_update(struct api_store *store, struct api_key key,
 
     struct json *next = scoped_update(current, object, scope);
 
+    /* Unlike a custom resource's, a pod's status endpoint takes annotations too. */
+    if (text_equal(key.plural, "pods"))
+        copy_member(metadata_of(next), json_get(object, "metadata"), "annotations");
+
     if (is_deleting(current) && count_finalizers(next) > count_finalizers(current)) {
         json_free(next);
         return api_status(422, "Invalid", "no finalizer may be added during deletion");

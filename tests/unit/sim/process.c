@@ -25,7 +25,7 @@ struct process *process_start(struct testbed *bed, const char *identity)
         .cluster = process->cluster,
         .provider = process->provider,
         .interner = &process->interner,
-        .settings = {DEFAULT_BATCH_IDLE_MS, DEFAULT_BATCH_MAX_MS},
+        .settings = {DEFAULT_BATCH_IDLE_MS, DEFAULT_BATCH_MAX_MS, .steer = true},
         .election = &(struct kube_election_options){"kube-system", "leader", identity},
         .stopped = on_stopped,
         .context = process,

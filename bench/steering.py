@@ -1,0 +1,118 @@
+"""Measure how closely the stock scheduler follows a tight plan, with steering on and off.
+
+The workload is a seeded mix of batch-sized Deployments, or the file given.
+"""
+
+import argparse
+import json
+import random
+import subprocess
+import time
+from collections import Counter
+from copy import deepcopy
+from pathlib import Path
+
+from tools.demo import MANIFESTS, ROOT, read_nodes, running_tenon
+from tools.localcluster import Api, Cluster, Object, eventually, load_manifests, run_main
+
+TENON = ROOT / "build" / "tenon"
+
+
+def generate() -> list[Object]:
+    pool, _, template = (item for path in MANIFESTS for item in load_manifests(path))
+    pool["spec"].pop("limits", None)
+    claim = pool["spec"]["template"]["spec"]
+    claim["requirements"] = [r for r in claim["requirements"] if not r["key"].endswith("-cpu")]
+    draw = random.Random(1)
+    items = [pool]
+    for index in range(100):
+        deployment = deepcopy(template)
+        spec, labels = deployment["spec"], {"app": f"app{index}"}
+        cpu = draw.choice([1, 2, 4, 4, 8, 16])
+        requests = {"cpu": str(cpu), "memory": f"{cpu * draw.choice([1, 2, 4, 4, 8])}Gi"}
+        deployment["metadata"]["name"] = labels["app"]
+        spec["replicas"] = draw.choice([1, 2, 3, 5, 10, 30])
+        spec["selector"]["matchLabels"] = spec["template"]["metadata"]["labels"] = labels
+        spec["template"]["spec"]["containers"][0]["resources"] = {"requests": requests}
+        items.append(deployment)
+    return items
+
+
+def multiply(items: list[Object], times: int) -> list[Object]:
+    """The workload with more replicas, and the node class that its pool names."""
+    result = [item for item in load_manifests(MANIFESTS[0]) if item["kind"] == "EC2NodeClass"]
+    for item in deepcopy(items):
+        if item["kind"] == "Deployment":
+            item["spec"]["replicas"] *= times
+        result.append(item)
+    return result
+
+
+def plan_cost(items: list[Object], folder: Path) -> Object:
+    path = folder / "workload.json"
+    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    output = subprocess.check_output([TENON, "plan", "-f", path, "-o", "json"])
+    return dict(json.loads(output)["cost"])
+
+
+def share_on_planned_nodes(api: Api) -> float:
+    """By each pod's first Nominated Event. A Deployment's replicas may trade places."""
+    pods = {pod["metadata"]["name"]: pod for pod in api.list("Pod", "default")}
+    nodes = {c["metadata"]["name"]: c["status"].get("nodeName") for c in api.list("NodeClaim")}
+    events = api.list("Event", "default", fieldSelector="source=karpenter,reason=Nominated")
+    first: dict[str, str] = {}
+    for event in sorted(events, key=lambda event: event["metadata"]["creationTimestamp"]):
+        host = event["message"].rpartition("/")[2]
+        first.setdefault(event["involvedObject"]["name"], nodes.get(host, host))
+
+    def owner(name: str) -> str:
+        return str(pods[name]["metadata"]["ownerReferences"][0]["name"])
+
+    planned = Counter((owner(name), node) for name, node in first.items())
+    actual = Counter((owner(name), pod["spec"].get("nodeName")) for name, pod in pods.items())
+    return (planned & actual).total() / planned.total()
+
+
+def bring_up(items: list[Object], steer: bool, boot_time: str) -> None:
+    """Print one row of figures."""
+    pods = sum(item["spec"]["replicas"] for item in items if item["kind"] == "Deployment")
+    flags = (f"--steer-pods={str(steer).lower()}", "--sim-boot-time", boot_time)
+    with Cluster() as cluster, running_tenon(TENON, cluster, *flags) as tenon:
+
+        def all_ready() -> bool:
+            tenon.require_running()
+            time.sleep(1)
+            deployments = cluster.api.list("Deployment", "default")
+            return bool(sum(d["status"].get("readyReplicas", 0) for d in deployments) == pods)
+
+        cost = plan_cost(items, cluster.folder)
+        started = time.monotonic()
+        cluster.api.apply_all(*items)
+        eventually(all_ready, f"{pods} ready pods", timeout=120 + pods / 5)
+        seconds = time.monotonic() - started
+        nodes = read_nodes(cluster.api)
+        price = sum(node.price for node in nodes)
+        print(
+            f"{'on' if steer else 'off':8} {pods:5} {len(nodes):6} "
+            f"{share_on_planned_nodes(cluster.api):16.1%} {price:8.2f} "
+            f"{price / cost['launch'] - 1:+10.1%} {price / cost['lowerBound'] - 1:+11.1%} "
+            f"{seconds:8.0f}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--file", type=Path, help="a NodePool and its workloads")
+    parser.add_argument("--times", type=int, default=1, help="multiplies the replicas")
+    parser.add_argument("--steering", nargs="+", choices=["on", "off"], default=["on", "off"])
+    parser.add_argument("--boot-time", default="10s", help="nodes vary by a quarter of this")
+    args = parser.parse_args()
+    items = multiply(load_manifests(args.file) if args.file else generate(), args.times)
+    print("steering  pods  nodes  on planned node   $/hour  over plan  over bound  seconds")
+    for steering in args.steering:
+        bring_up(items, steering == "on", args.boot_time)
+
+
+if __name__ == "__main__":
+    run_main(main)

@@ -1,0 +1,149 @@
+"""Steering makes the stock scheduler follow a tight plan, and cleans up after itself."""
+
+from collections import Counter
+
+from support import manifests as m
+from support.fleet import QUICK, name_of, wait_running
+from support.sim import simulate
+from support.tenon import ROOT
+from tools.localcluster import ApiError, eventually
+
+GATE = "tenon.sh/steering"
+MARK = "tenon.sh/nominated-node"
+AGENT = {"key": "example.com/agent", "effect": "NoSchedule"}
+NO_LEASE = "--disable-leader-election"  # a successor to a killed tenon need not wait
+
+# A c5.2xlarge has 7.9 CPUs to give. Three nodes hold these pods only as 4.8 + 2 + 1 each.
+CPUS = {"small": "1", "medium": "2", "large": "4800m"}
+NODES = 3
+
+
+def install_pool(api, agent=True):
+    """With `agent`, nodes keep a startup taint until the test removes it."""
+    types = [m.requirement("node.kubernetes.io/instance-type", "In", "c5.2xlarge")]
+    pool = m.node_pool(requirements=types, template={"startupTaints": [AGENT] if agent else []})
+    api.apply_all(simulate(m.ec2_node_class(), startup_taint_time="Never"), pool)
+
+
+def submit_tight_workload(api):
+    api.apply_all(*(m.deployment(app, NODES, cpu=cpu) for app, cpu in CPUS.items()))
+
+    def all_tried():
+        return sum(bool(m.condition(pod, "PodScheduled")) for pod in api.list("Pod", "default"))
+
+    eventually(lambda: all_tried() == NODES * len(CPUS), "the scheduler to try each pod", 60)
+
+
+def taint_keys(node):
+    return {taint["key"] for taint in node["spec"].get("taints", [])}
+
+
+def wait_for_taints(tenon, api, count, keys):
+    def nodes():
+        found = [node for node in api.list("Node") if taint_keys(node) == keys]
+        return len(found) == count and [name_of(node) for node in found]
+
+    return tenon.eventually(nodes, f"{count} nodes with just the taints {keys}")
+
+
+def remove_agent_taint(tenon, api, name):
+    def removed():
+        node = api.get("Node", name)
+        kept = [taint for taint in node["spec"]["taints"] if taint["key"] != AGENT["key"]]
+        version = {"resourceVersion": node["metadata"]["resourceVersion"]}
+        try:
+            return api.patch("Node", name, {"metadata": version, "spec": {"taints": kept}})
+        except ApiError as error:
+            assert error.code == 409
+            return None
+
+    tenon.eventually(removed)
+
+
+def wait_for_workload(tenon, api):
+    return [pod for app in CPUS for pod in wait_running(tenon, api, app, NODES)]
+
+
+def assert_plan_came_true(tenon, api):
+    pods = wait_for_workload(tenon, api)
+    assert list(Counter(pod["spec"]["nodeName"] for pod in pods).values()) == [len(CPUS)] * NODES
+    assert len(api.list("NodeClaim")) == NODES
+    assert all(MARK in pod["metadata"]["annotations"] for pod in pods)
+    wait_for_taints(tenon, api, NODES, set())
+
+
+def nomination(api, name):
+    pod = api.get("Pod", name)
+    return pod["status"].get("nominatedNodeName"), pod["metadata"].get("annotations", {}).get(MARK)
+
+
+def test_a_tight_plan_comes_true_with_only_the_granted_permissions(cluster, api, start_tenon):
+    api.apply_all(ROOT / "deploy/rbac.yaml", ROOT / "deploy/rbac-sim.yaml")
+    install_pool(api, agent=False)
+    submit_tight_workload(api)
+    kubeconfig = cluster.service_account_kubeconfig("tenon", "kube-system")
+    assert_plan_came_true(start_tenon(*QUICK, NO_LEASE, kubeconfig=kubeconfig), api)
+
+
+def test_nodes_that_an_agent_opens_one_by_one_after_a_crash_get_their_pods(api, start_tenon):
+    install_pool(api)
+    submit_tight_workload(api)
+    crashing = start_tenon(*QUICK, NO_LEASE)
+    nodes = wait_for_taints(crashing, api, NODES, {AGENT["key"], GATE})
+    crashing.kill()
+
+    tenon = start_tenon(*QUICK, NO_LEASE)
+    for node in nodes:
+        remove_agent_taint(tenon, api, node)
+        selector = f"spec.nodeName={node}"
+        tenon.eventually(lambda s=selector: len(api.list("Pod", fieldSelector=s)) >= len(CPUS))
+    assert_plan_came_true(tenon, api)
+
+
+def test_with_steering_off_gates_open_and_pods_still_run(api, start_tenon):
+    install_pool(api)
+    submit_tight_workload(api)
+    steering = start_tenon(*QUICK, NO_LEASE)
+    wait_for_taints(steering, api, NODES, {AGENT["key"], GATE})
+    steering.kill()
+
+    install_pool(api, agent=False)
+    tenon = start_tenon(*QUICK, NO_LEASE, "--steer-pods=false")
+    for node in wait_for_taints(tenon, api, NODES, {AGENT["key"]}):
+        remove_agent_taint(tenon, api, node)
+    for pod in wait_for_workload(tenon, api):
+        assert MARK not in pod["metadata"].get("annotations", {})
+
+
+def test_the_gate_does_not_keep_out_the_agent(api, start_tenon):
+    tenon = start_tenon(*QUICK)
+    install_pool(api)
+    api.apply_all(m.daemon_set("agent", cpu="100m", tolerations=[AGENT]), m.deployment())
+    tenon.eventually(lambda: m.running_pods(api, "agent"), "the agent to run", timeout=60)
+
+
+def test_only_our_nominations_are_written_and_withdrawn(api, start_tenon):
+    # No scheduler has this name, so nominations change only as tenon and the test change them.
+    failed = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    for name in ("ours", "theirs", "overtaken"):
+        api.apply(m.pod(name, schedulerName="absent"))
+        api.patch("Pod", name, {"status": {"conditions": [failed]}}, subresource="status")
+    preempting = {"status": {"nominatedNodeName": "elsewhere"}}
+    install_pool(api)
+    first = start_tenon(*QUICK, NO_LEASE)
+    (node,) = wait_for_taints(first, api, 1, {AGENT["key"], GATE})
+    assert nomination(api, "ours") == (None, None), "nominated before the node could open"
+
+    api.patch("Pod", "theirs", preempting, subresource="status")
+    remove_agent_taint(first, api, node)
+    wait_for_taints(first, api, 1, set())
+    assert nomination(api, "ours") == nomination(api, "overtaken") == (node, node)
+    api.patch("Pod", "overtaken", preempting, subresource="status")
+    first.eventually(lambda: nomination(api, "overtaken") == ("elsewhere", None), "the mark to go")
+    first.kill()
+
+    second = start_tenon(*QUICK, NO_LEASE)
+    api.delete("NodePool", "default")
+    api.delete("Node", node)
+    second.eventually(lambda: nomination(api, "ours") == (None, None), "the withdrawal")
+    assert nomination(api, "theirs") == nomination(api, "overtaken") == ("elsewhere", None)
