@@ -22,7 +22,7 @@ static const struct flag autoscaling[] = {
      "Plan at the latest this long after a batch's first pod.", "10s", "BATCH_MAX_DURATION"},
     {"steer-pods", FLAG_BOOL, MEMBER(steer),
      "Nominate planned pods to a new node before it opens, so that the scheduler follows the plan.",
-     "true", "STEER_PODS"},
+     "true", "TENON_STEER_PODS"},
     {"feature-gates", FLAG_STRING, MEMBER(feature_gates),
      "Karpenter's feature gates. Each is accepted only at its default.", NULL, "FEATURE_GATES",
      "NAME=BOOL,..."},
