@@ -102,6 +102,18 @@ bool counter_open(struct counter *counter, const struct atom *domain, struct are
     return !tally_get(&counter->scope->nodes, domain);
 }
 
+bool counter_occupy(struct counter *counter, const struct atom *domain, struct arena *arena)
+{
+    if (!is_known(domain))
+        return false;
+    VEC_EACH(known, &counter->occupied)
+        if (*known == domain)
+            return false;
+    vec_push_in(arena, &counter->occupied, domain);
+    counter_add(counter, domain, 1, arena);
+    return true;
+}
+
 static void note_domain(struct counter *counter, const void *domain)
 {
     int32_t count = tally_get(&counter->pods, domain);
@@ -127,13 +139,19 @@ static void find_floor(struct counter *counter)
     counter->floor.scope_changes = scope->changes;
 }
 
-/* The count that skew is measured from. While a pool can add a node, that node would have none. */
+/* What a node has before any other pod comes, unless minDomains may hold the floor at zero. */
+static int32_t daemon_floor(const struct check *check)
+{
+    return check->min_domains > 1 ? 0 : check->counter->universal_daemons;
+}
+
+/* The count that skew is measured from. While a pool can add a node, that is the emptiest. */
 static int32_t spread_floor(const struct check *check)
 {
     struct counter *counter = check->counter;
 
     if (counter->open)
-        return 0;
+        return daemon_floor(check);
     if (!counter->floor.known || counter->floor.scope_changes != counter->scope->changes)
         find_floor(counter);
     return counter->floor.domains < check->min_domains ? 0 : counter->floor.least;
@@ -145,13 +163,26 @@ bool check_relies_on_daemons(const struct check *check)
            (check->self || !check->counter->fed_by_guests);
 }
 
-int32_t check_host_limit(const struct check *check)
+static int32_t skew_left_by_daemons(const struct check *check)
 {
     const struct counter *counter = check->counter;
 
+    return check->max_skew + daemon_floor(check) - counter->universal_daemons -
+           counter->patchy_count;
+}
+
+bool check_shuns_daemons(const struct check *check)
+{
+    return check->kind == CHECK_SPREAD && check->counter->patchy_count &&
+           skew_left_by_daemons(check) < check->self;
+}
+
+int32_t check_host_limit(const struct check *check)
+{
     if (check->kind != CHECK_SPREAD)
         return check->self;
-    return check->max_skew - counter->daemon_count;
+    return skew_left_by_daemons(check) +
+           (check_shuns_daemons(check) ? check->counter->patchy_count : 0);
 }
 
 bool check_passes(const struct check *check, const struct site *site)

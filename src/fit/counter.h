@@ -28,16 +28,19 @@ struct counter {
     struct tally pods;
     int64_t *total; /* shared by the terms of one required affinity */
 
-    bool checked;       /* a pod of this solve has a rule on it */
-    bool draws_to_host; /* ... and that rule is an affinity by hostname */
-    bool fed_by_guests; /* a pod of this solve counts in it */
-    uint64_t *daemons;  /* those that count in it, or NULL */
-    int32_t daemon_count;
+    bool checked;                      /* a pod of this solve has a rule on it */
+    bool draws_to_host;                /* ... and that rule is an affinity by hostname */
+    bool fed_by_guests;                /* a pod of this solve counts in it */
+    uint64_t *daemons;                 /* those that count in it, or NULL */
+    VEC(const struct atom *) occupied; /* see counter_occupy */
 
     /* For spread alone. */
     struct scope *scope;
     VEC(const struct atom *) openable; /* domains where a pool could launch a node for the pod */
     bool open;                         /* by host: a pool could launch one at all */
+    int32_t universal_daemons; /* by host: how many of `daemons` run on every node, old or new */
+    int32_t patchy_count;      /* ... and on only some */
+    uint64_t *patchy_daemons;
     struct {
         bool known;
         uint64_t scope_changes;
@@ -76,8 +79,20 @@ void counter_add(struct counter *counter, const void *domain, int32_t change, st
 /* Notes that a node could be launched in `domain`. Returns whether that is news. */
 bool counter_open(struct counter *counter, const struct atom *domain, struct arena *arena);
 
+/* Counts, once and for good, a DaemonSet pod that a new node may bring to `domain`. Returns whether
+ * that is news. */
+bool counter_occupy(struct counter *counter, const struct atom *domain, struct arena *arena);
+
+static inline bool check_repels(const struct check *check)
+{
+    return check->kind == CHECK_ANTI_AFFINITY || check->kind == CHECK_REPELLED;
+}
+
 /* Whether a new node's DaemonSet pods are what is to satisfy this affinity. */
 bool check_relies_on_daemons(const struct check *check);
+
+/* Whether this spread leaves no room on a new node that has the counter's patchy daemons. */
+bool check_shuns_daemons(const struct check *check);
 
 /* The most pods of the counter, this one included, that the check allows on a new node. */
 int32_t check_host_limit(const struct check *check);

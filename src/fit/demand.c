@@ -60,8 +60,10 @@ static void mind_daemons(struct world *world, const struct demand *demand, struc
 
         if (check_relies_on_daemons(check))
             vec_push_in(world->arena, &spec->wanted_daemons, daemons);
-        else if (daemons && (check->kind == CHECK_ANTI_AFFINITY || check->kind == CHECK_REPELLED))
+        else if (daemons && check_repels(check))
             bitset_unite(banned, daemons, words);
+        else if (check_shuns_daemons(check))
+            bitset_unite(banned, check->counter->patchy_daemons, words);
     }
     if (bitset_next(banned, words, 0) != BITSET_END)
         spec->banned_daemons = banned;

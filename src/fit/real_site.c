@@ -61,10 +61,8 @@ static void add_residents(struct world *world, struct site *site, struct arena *
     }
     for (uint32_t i = 0; i < daemons->count; i++) {
         const struct daemon *daemon = &daemons->items[i];
-        const struct pod_class *class = daemon->pod->class;
 
-        if (!bitset_has(present, i) && site_selected_by(site, class) &&
-            !taints_untolerated(site->taints, class->tolerations, false))
+        if (!bitset_has(present, i) && site_attracts_daemon(site, daemon))
             real_site_hold(world, site, daemon->pod, daemon->requests);
     }
 }

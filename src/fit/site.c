@@ -121,6 +121,14 @@ bool site_selected_by(const struct site *site, const struct pod_class *class)
     return !site_unmet(site, class->node_selector) && site_meets_terms(site, &class->node_affinity);
 }
 
+bool site_attracts_daemon(const struct site *site, const struct daemon *daemon)
+{
+    const struct pod_class *class = daemon->pod->class;
+
+    return site_selected_by(site, class) &&
+           !taints_untolerated(site->taints, class->tolerations, false);
+}
+
 const struct host_port *site_port_taken(const struct site *site, const struct pod_class *class)
 {
     VEC_EACH(port, &class->host_ports)

@@ -58,6 +58,8 @@ bool site_meets_terms(const struct site *site, const struct node_terms *terms);
 /* Whether it meets the class's node selector and required node affinity. */
 bool site_selected_by(const struct site *site, const struct pod_class *class);
 
+bool site_attracts_daemon(const struct site *site, const struct daemon *daemon);
+
 /* One of the class's host ports that is taken, or NULL. */
 const struct host_port *site_port_taken(const struct site *site, const struct pod_class *class);
 

@@ -163,16 +163,40 @@ static void hold_nominations(struct world *world)
     }
 }
 
+static bool runs_throughout(const struct world *world, uint32_t daemon, const struct scope *scope)
+{
+    VEC_EACH(menu, &world->menus)
+        if (bitset_count((*menu)->daemon_options[daemon], (*menu)->words) < (*menu)->options.count)
+            return false;
+    VEC_EACH(site, &world->sites)
+        if (bitset_has(scope->sites, (*site)->index) &&
+            !site_attracts_daemon(*site, &world->daemons.items[daemon]))
+            return false;
+    return true;
+}
+
+static void add_daemon(struct world *world, uint64_t **set, uint32_t daemon)
+{
+    if (!*set)
+        *set = bitset_new(world->arena, bitset_words(world->daemons.count));
+    bitset_add(*set, daemon);
+}
+
 static void note_daemon_feeds(struct world *world)
 {
     for (uint32_t i = 0; i < world->daemons.count; i++) {
         VEC_EACH(fed, &topology_traits(&world->topology, world->daemons.items[i].pod)->feeds) {
             struct counter *counter = *fed;
 
-            if (!counter->daemons)
-                counter->daemons = bitset_new(world->arena, bitset_words(world->daemons.count));
-            bitset_add(counter->daemons, i);
-            counter->daemon_count++;
+            add_daemon(world, &counter->daemons, i);
+            if (!counter->scope || !counter->by_host)
+                continue;
+            if (runs_throughout(world, i, counter->scope)) {
+                counter->universal_daemons++;
+            } else {
+                counter->patchy_count++;
+                add_daemon(world, &counter->patchy_daemons, i);
+            }
         }
     }
 }
@@ -248,8 +272,8 @@ struct world *world_new(const struct snapshot *snapshot, const struct fit_option
     introduce_pods(world, pods, count);
     for (uint32_t i = 0; i < count; i++)
         groups[i] = group_of(world, pods[i]);
-    note_daemon_feeds(world);
     fill_scopes(world);
+    note_daemon_feeds(world);
     VEC_EACH(site, &world->sites)
         world_set_gone(world, *site, host_is_leaving((*site)->host));
     return world;

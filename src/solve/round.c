@@ -155,6 +155,42 @@ static bool discover_domains(struct round *round)
     return discovered;
 }
 
+/* Occupies each domain where one of the site's launches brings one.
+ * Returns whether that is news. */
+static bool claim_domains(struct world *world, struct counter *counter, const struct site *site)
+{
+    SCOPED_ARENA(scratch);
+    const struct menu *menu = site->backing->menu;
+    const struct atom *const *column = menu_column(menu, counter->key);
+    const struct requirement *custom = requirements_find(site->custom, counter->key);
+    uint64_t *options = bitset_new(&scratch, menu->words);
+    bool claimed = false;
+
+    BITSET_EACH(daemon, counter->daemons, bitset_words(world->daemons.count))
+        bitset_unite(options, menu->daemon_options[daemon], menu->words);
+    if (!bitset_intersect(options, planned_site_options(site, &scratch), menu->words))
+        return false;
+    BITSET_EACH(option, options, menu->words)
+        claimed |= counter_occupy(counter, column[option], world->arena);
+    for (uint32_t i = 0; custom && !custom->complement && i < custom->count; i++)
+        claimed |= counter_occupy(counter, custom->items[i], world->arena);
+    return claimed;
+}
+
+/* A node planned for other pods brings DaemonSet pods into its zone, and some pod may not share a
+ * zone with them. Returns whether that is news. */
+static bool discover_daemons(struct round *round)
+{
+    bool discovered = false;
+
+    VEC_EACH(batch, &round->batches)
+        VEC_EACH(check, &(*batch)->group->traits->checks)
+            if (check_repels(check) && check->counter->daemons && !check->counter->by_host)
+                VEC_EACH(site, &round->planned)
+                    discovered |= claim_domains(round->world, check->counter, *site);
+    return discovered;
+}
+
 static struct round *run_once(struct world *world, const struct round_request *request,
                               struct arena *arena)
 {
@@ -165,13 +201,15 @@ static struct round *run_once(struct world *world, const struct round_request *r
         if (!(*site)->gone && !(*site)->sick)
             vec_push_in(arena, &round->hosts, *site);
     list_batches(round);
+    /* Seats were planned with the pools' domains in mind. Counting those again, now that the claims
+     * have DaemonSet pods, could turn a pod away from the node that was launched for it. */
+    round_take_seats(round);
     VEC_EACH(batch, &round->batches) {
         open_domains(round, *batch);
         VEC_EACH(check, &(*batch)->group->traits->checks)
             if (check->kind == CHECK_SPREAD)
                 vec_push_in(arena, &round->spreads, check->counter);
     }
-    round_take_seats(round);
     round_place_singly(round, true);
     round_place_in_bulk(round);
     round_place_singly(round, false);
@@ -186,7 +224,11 @@ struct round *round_run(struct world *world, const struct round_request *request
 {
     struct round *round = run_once(world, request, arena);
 
-    for (int i = 0; i < MOST_RESTARTS && round->spreads.count && discover_domains(round); i++) {
+    for (int i = 0; i < MOST_RESTARTS; i++) {
+        bool new_domains = round->spreads.count && discover_domains(round);
+
+        if (!discover_daemons(round) && !new_domains)
+            break;
         round_undo(round);
         round = run_once(world, request, arena);
     }

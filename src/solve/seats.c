@@ -12,6 +12,14 @@ struct vacancies {
     struct vacancy *items;
     uint32_t count;
     uint32_t capacity;
+    uint32_t position; /* of the first batch that has a claim on them */
+};
+
+struct party {
+    struct batch *batch;
+    struct vacancies *vacancies;
+    uint32_t suitable_sites;
+    uint32_t position;
 };
 
 static void list_site(struct round *round, struct map *by_key, struct site *site)
@@ -85,29 +93,52 @@ static bool seat_batch(struct round *round, struct batch *batch, struct vacancie
     return batch->waiting.count < before;
 }
 
+/* Pods with one seat key can still differ in their volumes. Those with the fewest places to go
+ * choose first, or a pod that could go anywhere would take the only seat of one that cannot. */
+static int compare_parties(const void *left, const void *right)
+{
+    const struct party *a = left;
+    const struct party *b = right;
+
+    if (a->vacancies != b->vacancies)
+        return COMPARE(a->vacancies->position, b->vacancies->position);
+    return a->suitable_sites != b->suitable_sites ? COMPARE(a->suitable_sites, b->suitable_sites)
+                                                  : COMPARE(a->position, b->position);
+}
+
+static struct party party_of(struct round *round, struct map *by_key, uint32_t position)
+{
+    struct world *world = round->world;
+    struct batch *batch = round->batches.items[position];
+    uint64_t key = pod_seat_key(batch->group->sample);
+    struct map_entry *entry = map_entry_for(by_key, &key, sizeof(key));
+    const uint64_t *suitable = demand_sites(world, group_least_demand(world, batch->group));
+
+    if (!entry->value) {
+        entry->value = ARENA_NEW(round->arena, struct vacancies);
+        ((struct vacancies *)entry->value)->position = position;
+    }
+    return (struct party){batch, entry->value,
+                          bitset_count(suitable, bitset_words(world->sites.count)), position};
+}
+
 void round_take_seats(struct round *round)
 {
     struct map *by_key = map_new_in(round->arena);
-    struct vacancies **of_batch =
-        ARENA_ARRAY(round->arena, struct vacancies *, round->batches.count);
+    VEC(struct party) parties = {0};
     bool any = false;
 
     VEC_EACH(site, &round->hosts)
         any |= (*site)->host->claim && (*site)->host->claim->seats.count;
-    for (uint32_t i = 0; any && i < round->batches.count; i++) {
-        uint64_t key = pod_seat_key(round->batches.items[i]->group->sample);
-        struct map_entry *entry = map_entry_for(by_key, &key, sizeof(key));
-
-        if (!entry->value)
-            entry->value = ARENA_NEW(round->arena, struct vacancies);
-        of_batch[i] = entry->value;
-    }
+    for (uint32_t i = 0; any && i < round->batches.count; i++)
+        vec_push_in(round->arena, &parties, party_of(round, by_key, i));
+    vec_sort(&parties, compare_parties);
     VEC_EACH(site, &round->hosts)
         if ((*site)->host->claim)
             list_site(round, by_key, *site);
     while (any) {
         any = false;
-        for (uint32_t i = 0; i < round->batches.count; i++)
-            any |= seat_batch(round, round->batches.items[i], of_batch[i]);
+        VEC_EACH(party, &parties)
+            any |= seat_batch(round, party->batch, party->vacancies);
     }
 }
