@@ -1,0 +1,86 @@
+"""Small cases of faults that random clusters have found."""
+
+import pytest
+
+from support.manifests import daemon_set, node_pool, pod, requirement
+from support.oracle.cluster import Cluster
+from support.oracle.generate import Generator
+from support.oracle.machines import CAPACITY_TYPE, TYPE, ZONE, ZONES
+from support.oracle.planning import plan_of
+from support.oracle.relaunch import in_flight
+from support.oracle.rules import HOSTNAME, REQUIRED
+from support.oracle.validate import validate
+
+SHOP = {"matchLabels": {"part-of": "shop"}}
+
+
+def shop_pod(name, **spec):
+    item = pod(name, **spec)
+    item["metadata"] |= {"namespace": "default", "labels": {"part-of": "shop"}}
+    return item
+
+
+def shop_daemon(**spec):
+    item = daemon_set("agent", cpu="100m", **spec)
+    item["metadata"]["namespace"] = "default"
+    item["spec"]["template"]["metadata"]["labels"]["part-of"] = "shop"
+    return item
+
+
+def spread(key):
+    rule = {"topologyKey": key, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+    return {"topologySpreadConstraints": [rule | {"labelSelector": SHOP}]}
+
+
+@pytest.fixture
+def plan(run_tenon):
+    def run(*objects, types=("c5.xlarge", "m5.xlarge")):
+        allowed = [requirement(TYPE, "In", *types), requirement(CAPACITY_TYPE, "In", "on-demand")]
+        objects = [node_pool(requirements=allowed), *objects]
+        return validate(Cluster(objects), plan_of(run_tenon, objects))
+
+    return run
+
+
+def test_a_daemon_on_every_node_adds_no_skew(plan):
+    result = plan(shop_daemon(), *(shop_pod(name, **spread(HOSTNAME)) for name in "ab"))
+    assert [len(claim["pods"]) for claim in result.claims] == [1, 1]
+
+
+def test_a_spread_avoids_the_nodes_where_a_daemon_uses_up_its_skew(plan):
+    daemon = shop_daemon(nodeSelector={TYPE: "c5.xlarge"})
+    [claim] = plan(daemon, shop_pod("a", **spread(HOSTNAME))).claims
+    assert (claim["instanceType"], claim["alternatives"]) == ("m5.xlarge", [])
+
+
+@pytest.mark.parametrize("zone", ZONES)
+def test_anti_affinity_minds_the_daemons_of_another_new_node_in_the_zone(plan, zone):
+    term = {"topologyKey": ZONE, "labelSelector": {"matchLabels": {"app": "agent"}}}
+    result = plan(
+        shop_daemon(nodeSelector={TYPE: "m5.xlarge"}),
+        shop_pod("host", nodeSelector={TYPE: "m5.xlarge", ZONE: zone}),
+        shop_pod("shy", affinity={"podAntiAffinity": {REQUIRED: [term]}}),
+    )
+    assert len({claim["zone"] for claim in result.claims}) == 2
+
+
+@pytest.mark.parametrize("launched", [False, True])
+def test_the_daemon_of_its_own_claim_does_not_cost_a_pod_its_seat(plan, run_tenon, launched):
+    first = plan(shop_daemon(), shop_pod("a", **spread(ZONE)))
+    second = plan_of(run_tenon, in_flight(first, launched))
+    assert second["existingNodes"] == [{"name": "default-0", "pods": ["default/a"]}]
+
+
+@pytest.mark.parametrize("zone", ZONES)
+def test_a_pod_with_a_new_volume_leaves_its_sibling_the_only_seat_in_a_zone(plan, run_tenon, zone):
+    storage = Generator(0, [])
+    storage.add_surroundings()
+    storage.objects = [item for item in storage.objects if item["kind"] == "StorageClass"]
+    storage.objects[0].pop("allowedTopologies", None)
+    pods = [
+        shop_pod(name, cpu="3", volumes=[storage.add_volume(name, "default", where)])
+        for name, where in [("a", None), ("b", None), ("c", zone)]
+    ]
+    first = plan(*storage.objects, *pods)
+    second = plan_of(run_tenon, in_flight(first, launched=True))
+    assert (len(second["existingNodes"]), second["nodeClaims"]) == (3, [])
