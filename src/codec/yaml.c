@@ -92,6 +92,21 @@ static void drop_overridden(struct json *object, struct json *spares)
 
 /* YAML */
 
+/* What the text at a fault shows of its cause, which libyaml does not name; or "". */
+static const char *explain_fault(const struct reader *reader)
+{
+    const char *at = reader->text;
+
+    /* libyaml counts characters, not bytes. */
+    for (size_t left = reader->parser.problem_mark.index; left && at < reader->end; left--)
+        at += MAX(utf8_length(at), 1U);
+    if (at >= reader->end)
+        return "";
+    if (*at == '\t')
+        return "; indent with spaces, not tabs";
+    return *at == '`' ? "; remove the Markdown fence" : "";
+}
+
 static bool syntax_error(struct reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
@@ -103,9 +118,9 @@ static bool syntax_error(struct reader *reader)
     if (!parser->context)
         return error_set(reader->err, ERROR_INVALID, "line %d: not valid YAML: %s", line,
                          parser->problem ? parser->problem : "out of memory");
-    return error_set(reader->err, ERROR_INVALID, "line %d: not valid YAML: %s %s from line %d",
+    return error_set(reader->err, ERROR_INVALID, "line %d: not valid YAML: %s %s from line %d%s",
                      line, parser->problem, parser->context,
-                     reader->line + (int)parser->context_mark.line);
+                     reader->line + (int)parser->context_mark.line, explain_fault(reader));
 }
 
 static bool advance(struct reader *reader)

@@ -321,12 +321,16 @@ static bool add_document_take(const struct source *source, struct json *json, st
     if ((source->in_folder && !json_get(json, "spec")) ||
         (json_type(json) == JSON_OBJECT && !json_first(json)))
         return true;
-    return error_set(err, ERROR_INVALID, "%s: line %d: not a Kubernetes object: it has no kind",
-                     source->name, MAX(json_line(json), 1));
+    return error_set(err, ERROR_INVALID, "%s: line %d: not a Kubernetes object: it has no kind%s",
+                     source->name, MAX(json_line(json), 1),
+                     strstr(json_string_or(json, ""), ":\xc2\xa0")
+                         ? "; a colon is followed by a no-break space"
+                         : "");
 }
 
 struct reading {
     struct source source;
+    bool has_documents;
     bool object_failed; /* its error names the file already */
 };
 
@@ -334,6 +338,7 @@ static bool visit_document(void *context, struct json *document, struct error *e
 {
     struct reading *reading = context;
 
+    reading->has_documents = true;
     reading->object_failed = !add_document_take(&reading->source, document, err);
     return !reading->object_failed;
 }
@@ -344,9 +349,13 @@ bool source_add_text(struct source source, const char *text, size_t length, stru
 
     struct reading reading = {source};
 
-    if (yaml_parse_each(text, length, visit_document, &reading, err))
-        return true;
-    return !reading.object_failed && error_wrap(err, "%s", source.name);
+    if (!yaml_parse_each(text, length, visit_document, &reading, err))
+        return !reading.object_failed && error_wrap(err, "%s", source.name);
+
+    /* Usually all that a failed command leaves in a pipe or a file. */
+    if (!reading.has_documents && !source.in_folder)
+        path_warn(source.files, source.name, "is empty");
+    return true;
 }
 
 bool files_add_text(struct files *files, const char *name, const char *text, size_t length,

@@ -174,6 +174,19 @@ def test_a_retired_api_names_its_successor(read, api_version, kind, successor):
     assert f"use {successor}" in read([manifest(api_version, kind, "a")], status=1).stderr
 
 
+@pytest.mark.parametrize(
+    ("text", "status", "message"),
+    [
+        ("", 0, "in.yaml: is empty"),
+        ("é:\n\tb: c", 1, "indent with spaces"),
+        (f"```yaml\n{TEXT}```", 1, "remove the Markdown fence"),
+        ("kind:\u00a0Pod", 1, "no-break space"),
+    ],
+)
+def test_damaged_text_is_told_its_cause(read, text, status, message):
+    assert message in read(text, status=status).stderr
+
+
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 9}]\n" for i in range(12))
 EXCESSES = {
     "nested more than 200 levels": "a: " + "[" * 100_000,

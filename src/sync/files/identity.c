@@ -1,11 +1,15 @@
 /* The owner and labels that a workload's controller gives its pods. Selectors and matchLabelKeys
  * depend on them, so a replica shares them with its revision's pods in the input. */
 #include <inttypes.h>
+#include <string.h>
 
-#include "base/alloc.h"
 #include "base/hash.h"
-#include "base/text.h"
+#include "codec/field.h"
 #include "sync/files/workloads.h"
+
+#define LABEL_COMPLETION_INDEX "batch.kubernetes.io/job-completion-index"
+#define LABEL_POD_INDEX "apps.kubernetes.io/pod-index"
+#define LABEL_POD_NAME "statefulset.kubernetes.io/pod-name"
 
 static const char *hash_template(struct arena *arena, const struct manifest *manifest)
 {
@@ -96,34 +100,29 @@ void workload_adopt(const struct workload *workload, struct json *pod)
     }
 }
 
-static const struct labels *add_label_take(struct interner *interner, const struct labels *labels,
-                                           const char *key, const char *value)
-{
-    struct label label = {atom_intern(&interner->atoms, key), atom_intern(&interner->atoms, value)};
-    const struct labels *one = labels_intern(interner, &label, 1);
-    const struct labels *all = labels_merge(interner, labels, one);
-
-    shared_release(label.key);
-    shared_release(label.value);
-    shared_release(one);
-    shared_release(labels);
-    return all;
-}
-
 const struct labels *workload_replica_labels(struct interner *interner,
                                              const struct workload *workload, const char *name,
                                              int64_t ordinal)
 {
     const struct labels *labels = workload->pod->meta.labels;
 
-    shared_retain(labels);
-    if (!workload->indexed)
+    if (!workload->indexed) {
+        shared_retain(labels);
         return labels;
+    }
 
-    AUTO_FREE char *index = xprintf("%" PRId64, ordinal);
+    SCOPED_ARENA(scratch);
+    struct decoder d = {interner, NULL, &scratch, &scratch};
+    struct label *items = ARENA_ARRAY(&scratch, struct label, labels->count + 2);
+    const struct atom *index = decoder_atom(&d, arena_printf(&scratch, "%" PRId64, ordinal));
+    uint32_t count = labels->count;
 
-    if (workload->manifest->kind == MANIFEST_JOB)
-        return add_label_take(interner, labels, "batch.kubernetes.io/job-completion-index", index);
-    labels = add_label_take(interner, labels, "apps.kubernetes.io/pod-index", index);
-    return add_label_take(interner, labels, "statefulset.kubernetes.io/pod-name", name);
+    memcpy(items, labels->items, count * sizeof(*items));
+    if (workload->manifest->kind == MANIFEST_JOB) {
+        items[count++] = (struct label){decoder_atom(&d, LABEL_COMPLETION_INDEX), index};
+    } else {
+        items[count++] = (struct label){decoder_atom(&d, LABEL_POD_INDEX), index};
+        items[count++] = (struct label){decoder_atom(&d, LABEL_POD_NAME), decoder_atom(&d, name)};
+    }
+    return labels_intern(interner, items, count);
 }

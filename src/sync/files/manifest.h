@@ -79,6 +79,9 @@ bool manifest_blame(const struct manifest *manifest, struct error *err);
 void manifest_warn(struct files *files, const struct manifest *manifest, const char *format, ...)
     PRINTF(3, 4);
 
+/* Warns of a whole file or folder. */
+void path_warn(const struct files *files, const char *path, const char *problem);
+
 /* Warns of one value in the manifest's JSON, with its own line and path. */
 void manifest_warn_at(struct files *files, const struct manifest *manifest,
                       const struct json *value, const char *format, ...) PRINTF(4, 5);

@@ -48,7 +48,7 @@ static bool holds(const char *folder, const char *name)
     return access(path, F_OK) == 0;
 }
 
-static void warn_of_folder(const struct files *files, const char *path, const char *problem)
+void path_warn(const struct files *files, const char *path, const char *problem)
 {
     AUTO_FREE char *message = xprintf("%s: %s", path, problem);
 
@@ -77,11 +77,11 @@ static bool is_kustomized(const char *folder)
 static bool add_folder(struct files *files, const char *path, uint32_t *found, struct error *err)
 {
     if (holds(path, "Chart.yaml") && holds(path, "templates")) {
-        warn_of_folder(files, path, "skipped: a chart must go through `helm template` first");
+        path_warn(files, path, "skipped: a chart must go through `helm template` first");
         return true;
     }
     if (is_kustomized(path))
-        warn_of_folder(files, path, "kustomization.yaml is not applied; use `kubectl kustomize`");
+        path_warn(files, path, "kustomization.yaml is not applied; use `kubectl kustomize`");
 
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, NULL, alphasort);
@@ -104,5 +104,5 @@ bool files_add_path(struct files *files, const char *path, struct error *err)
         return add_file(files, path, false, err);
     if (!add_folder(files, path, &found, err))
         return false;
-    return found || error_set(err, ERROR_INVALID, "%s: no .yaml, .yml or .json file", path);
+    return found || error_set(err, ERROR_INVALID, "%s: no .yaml, .yml or .json file to read", path);
 }
