@@ -21,7 +21,7 @@ KINDS = {
 }
 
 # Only what bears on placement is entered: in these types, no field but those listed.
-ENTERED = {
+ENTERED: dict[str, set[str]] = {
     "Container": {"resources", "ports"},
     "ObjectMeta": set(),
     "Volume": {"persistentVolumeClaim", "ephemeral"},
