@@ -81,7 +81,7 @@ def bring_up(items: list[Object], steer: bool, boot_time: str) -> None:
 
         def all_ready() -> bool:
             tenon.require_running()
-            time.sleep(1)
+            time.sleep(2)
             deployments = cluster.api.list("Deployment", "default")
             return bool(sum(d["status"].get("readyReplicas", 0) for d in deployments) == pods)
 

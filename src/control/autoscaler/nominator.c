@@ -9,7 +9,10 @@
 #define MAX_WRITES 5     /* for one assignment, however often the scheduler clears it */
 #define REVIEW_MS SECOND_MS
 #define LINGER_MS (2 * SECOND_MS) /* for attempts that raced with the node's opening */
-#define LIFETIME_MS (2 * MINUTE_MS)
+
+/* A nomination that stands has not been tried yet, and with thousands of pods pending the
+ * scheduler takes minutes to come to one. */
+#define LIFETIME_MS (10 * MINUTE_MS)
 
 struct nomination {
     struct nominator *nominator;
