@@ -51,7 +51,8 @@ demo: all
 	@$(PYTHON) -m tools.demo $(if $(filter-out 0,$(KEEP)),--keep)
 
 bench: all
-	@tools/setup.sh cluster
+	@tools/setup.sh cluster bench
+	$(PYTHON) -m bench.solver
 	$(PYTHON) -m bench.scale_up $(BENCH_FLAGS)
 	$(PYTHON) -m bench.steering
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that are missing, and names them first.
-# Usage: tools/setup.sh build|cluster|test|lint...
+# Usage: tools/setup.sh build|cluster|test|bench|lint...
 set -eu
 
 packages_of() {
@@ -11,9 +11,10 @@ packages_of() {
         ;;
     cluster) echo python3 python3-yaml openssl ca-certificates util-linux ;;
     test) echo libcmocka-dev python3-pytest python3-pytest-xdist procps ;;
+    bench) echo time ;;
     lint) echo clang-format clang-tidy mypy shellcheck ;;
     *)
-        echo "$0: unknown group '$1'; choose from build, cluster, test and lint" >&2
+        echo "$0: unknown group '$1'; choose from build, cluster, test, bench and lint" >&2
         return 2
         ;;
     esac

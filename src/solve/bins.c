@@ -130,20 +130,38 @@ static int64_t **least_needs(const struct packer *packer, struct arena *arena)
     return least;
 }
 
-/* What a pod would pay if its kind filled the first bin that holds it; infinite if none does. */
+static bool holds(const struct packer *packer, const struct bin *bin, const struct shape *shape)
+{
+    return bitset_has(bin->lanes, shape->lane) &&
+           vector_within(shape->need, bin->room, packer->axis_count);
+}
+
+static bool has_bin(const struct packer *packer, const struct shape *shape)
+{
+    for (uint32_t i = packer->bins.count; i-- > 0;)
+        if (holds(packer, &packer->bins.items[i], shape))
+            return true;
+    return false;
+}
+
+/* What a pod would pay on nodes with only its own kind; infinite if no bin holds it. */
 static double price_alone(const struct packer *packer, const struct shape *shape)
 {
+    double least = INFINITY;
+
     VEC_EACH(bin, &packer->bins) {
         double largest = 0;
 
-        if (!bitset_has(bin->lanes, shape->lane) ||
-            !vector_within(shape->need, bin->room, packer->axis_count))
+        if (!holds(packer, bin, shape))
             continue;
-        for (uint32_t i = 0; i < packer->axis_count; i++)
-            largest = fmax(largest, shape->size[i] / (double)MAX(bin->room[i], 1));
-        return largest * bin->price;
+        for (uint32_t i = 0; i < packer->axis_count; i++) {
+            double part = shape->size[i] / (double)MAX(bin->room[i], 1);
+
+            largest = MAX(largest, part);
+        }
+        least = MIN(least, largest * bin->price);
     }
-    return INFINITY;
+    return least;
 }
 
 static void add_bins(struct builder *builder)
@@ -160,7 +178,7 @@ static void add_bins(struct builder *builder)
     VEC_EACH(shape, &packer->shapes) {
         const struct choice *lane = packer->lanes.items[(*shape)->lane];
 
-        if (!isinf(price_alone(packer, *shape)))
+        if (has_bin(packer, *shape))
             continue;
         VEC_EACH(menu, &packer->world->menus)
             if (serves(builder, lane, *menu))
@@ -235,7 +253,7 @@ void bins_create(struct packer *packer, int32_t weight, enum flexibility flexibi
         packer->bins.items[i].serial = i;
     vec_sort(&packer->bins, compare_bins);
     VEC_EACH(shape, &packer->shapes) {
-        (*shape)->value = price_alone(packer, *shape);
+        (*shape)->value = (*shape)->alone = price_alone(packer, *shape);
         if (isinf((*shape)->value))
             lots_abandon(packer, *shape);
     }

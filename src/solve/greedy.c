@@ -9,6 +9,10 @@
 /* A fresh result this close to the best promise is taken without looking further. */
 #define NEAR_ENOUGH 0.999
 
+/* While shapes keep arriving, promises are loose and many bins look alike, so few are tried. */
+#define MOST_FILLS_IN_STREAM 3
+#define STREAM_RENEWAL (8 * WINDOW_SIZE) /* arrivals, after which all bins get another chance */
+
 /* The cheapest way seen to end the pass: put all that was left at some point on one node. */
 struct ending {
     struct bin *bin;
@@ -85,6 +89,7 @@ static const struct pattern *best_pattern(struct packer *packer)
     struct pattern *best = &packer->patterns[0];
     struct pattern *trial = &packer->patterns[1];
     double best_ratio = 0;
+    uint32_t fills = 0;
 
     for (struct bin *bin = most_promising(packer); bin->promise * NEAR_ENOUGH > best_ratio;
          bin = most_promising(packer)) {
@@ -100,6 +105,9 @@ static const struct pattern *best_pattern(struct packer *packer)
             best = trial;
             trial = spare;
         }
+        if (packer->backlog.count > WINDOW_SIZE && best_ratio > 0 &&
+            ++fills >= MOST_FILLS_IN_STREAM)
+            break;
     }
     return best_ratio > 0 ? best : NULL;
 }
@@ -170,14 +178,14 @@ double pack_greedily(struct packer *packer, struct loads *loads, double most)
 {
     struct ending ending = {.price = most};
     struct shape_list shelved = {0};
-    uint32_t arrivals = WINDOW_SIZE;
+    uint32_t arrivals = STREAM_RENEWAL;
     double spent = 0;
 
     while (packer->pods_left && spent < ending.price) {
         arrivals += refill_window(packer);
         if (!packer->window.count)
             break;
-        if (arrivals >= WINDOW_SIZE / 2) {
+        if (arrivals >= (packer->backlog.count > WINDOW_SIZE ? STREAM_RENEWAL : WINDOW_SIZE / 2)) {
             renew_promises(packer);
             arrivals = 0;
         }
@@ -189,7 +197,7 @@ double pack_greedily(struct packer *packer, struct loads *loads, double most)
         if (!pattern && !arrivals)
             shelve_window(packer, &shelved);
         if (!pattern) {
-            arrivals = WINDOW_SIZE;
+            arrivals = STREAM_RENEWAL;
             continue;
         }
         do {

@@ -9,8 +9,10 @@ enum {
     TRIES_PER_LOT = 4,
 };
 
-/* How much dearer spreading replicas may make a packing. */
+/* How much dearer spreading replicas may make a packing; and how much if that keeps the loss of one
+ * node from taking down several controllers' pods. */
 #define SPREAD_ALLOWANCE 0.029
+#define WIDE_SPREAD_ALLOWANCE 0.06
 
 static double waste(const struct load *load)
 {
@@ -79,6 +81,8 @@ static double repack(struct packer *packer, struct loads *loads, uint32_t count,
 
     double before = loads_price(&old);
 
+    VEC_EACH(load, &old)
+        packer->work += 16 * (uint64_t)load->count;
     shake(packer, &old);
     loads_unpack(packer, loads, first);
 
@@ -133,13 +137,13 @@ static void set_caps(struct packer *packer, const struct loads *loads, bool hudd
                 part->lot->cap = part->lot->hard_cap;
 }
 
-/* Moves a load that has all of `lot`, or of any lot if that is NULL, to the end. */
+/* Moves a load that has all of `lot` to the end. */
 static bool gather_huddle(struct packer *packer, struct loads *loads, const struct lot *lot)
 {
     for (uint32_t i = 0; i < loads->count; i++) {
         packer->work += loads->items[i].count / 4;
         VEC_EACH(part, &loads->items[i]) {
-            if (is_huddled(part) && (!lot || part->lot == lot)) {
+            if (is_huddled(part) && part->lot == lot) {
                 move_to_end(loads, i, 0);
                 return true;
             }
@@ -148,31 +152,45 @@ static bool gather_huddle(struct packer *packer, struct loads *loads, const stru
     return false;
 }
 
-/* Returns whether it got every lot onto two nodes for at most `most` in all. */
-static bool spread_all(struct packer *packer, struct loads *loads, double most, uint64_t effort)
+static uint32_t count_huddles(const struct loads *loads)
 {
-    struct loads original = {0};
+    uint32_t count = 0;
 
     VEC_EACH(load, loads)
-        vec_push(&original, *load);
+        VEC_EACH(part, load)
+            count += is_huddled(part);
+    return count;
+}
+
+/* Swaps the packing for `other`, whose pods are not taken. */
+static void swap_packing(struct packer *packer, struct loads *loads, struct loads *other)
+{
+    struct loads before = *loads;
+
+    VEC_EACH(load, loads)
+        lots_return(packer, load);
+    VEC_EACH(load, other)
+        lots_take(packer, load);
+    *loads = *other;
+    *other = before;
+}
+
+/* Makes `spread` a second packing, with every lot on two nodes, and leaves `loads` in force.
+ * Returns its price; infinity if the limits do not allow it. */
+static double spread_all(struct packer *packer, struct loads *loads, struct loads *spread,
+                         uint64_t effort)
+{
+    double price = INFINITY;
+
     set_caps(packer, loads, true);
-    loads_unpack(packer, loads, 0);
+    swap_packing(packer, loads, spread);
     pack_in_passes(packer, loads, effort / 2);
-
-    bool whole = !packer->pods_left;
-
-    if (whole)
+    if (!packer->pods_left) {
         pack_improve(packer, loads, effort / 2);
-    if (!whole || loads_price(loads) > most) {
-        loads_unpack(packer, loads, 0);
-        VEC_EACH(load, &original) {
-            lots_take(packer, load);
-            vec_push(loads, *load);
-        }
-        whole = false;
+        price = loads_price(loads);
     }
-    vec_done(&original);
-    return whole;
+    swap_packing(packer, loads, spread);
+    return price;
 }
 
 static void spread_some(struct packer *packer, struct loads *loads, double most, uint64_t effort)
@@ -193,8 +211,16 @@ static void spread_some(struct packer *packer, struct loads *loads, double most,
 
 void pack_spread_replicas(struct packer *packer, struct loads *loads, uint64_t effort)
 {
-    double most = loads_price(loads) * (1 + SPREAD_ALLOWANCE);
+    if (!count_huddles(loads))
+        return;
 
-    if (gather_huddle(packer, loads, NULL) && !spread_all(packer, loads, most, effort))
-        spread_some(packer, loads, most, effort);
+    struct loads spread = {0};
+    double plain = loads_price(loads);
+    double extra = spread_all(packer, loads, &spread, effort) / plain - 1;
+
+    if (extra > SPREAD_ALLOWANCE)
+        spread_some(packer, loads, plain * (1 + SPREAD_ALLOWANCE), effort);
+    if (extra <= SPREAD_ALLOWANCE || (extra <= WIDE_SPREAD_ALLOWANCE && count_huddles(loads) > 1))
+        swap_packing(packer, loads, &spread);
+    vec_done(&spread);
 }

@@ -97,7 +97,6 @@ void lots_return(struct packer *packer, const struct load *load)
     VEC_EACH(part, load)
         give_back(packer, part->lot, part->count);
     backing_charge(load->bin->backing, -1);
-    packer->work += 4 * (uint64_t)load->count;
 }
 
 void lots_take(struct packer *packer, const struct load *load)
@@ -128,7 +127,6 @@ static void deal_shape(struct packer *packer, struct shape *shape, uint32_t coun
             pop_waiting(shape);
         else
             sift_down(shape, 0);
-        packer->work += 8;
     }
     for (uint32_t i = first; i < packer->dealing.count; i++) {
         struct part *part = &packer->dealing.items[i];

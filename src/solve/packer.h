@@ -43,6 +43,7 @@ struct shape {
     bool disordered;   /* the heap must be put right before use */
 
     double value;  /* what the relaxation charges for it */
+    double alone;  /* what it would pay among its own kind */
     double worth;  /* value, corrected by what earlier passes paid */
     double appeal; /* worth, tilted by the pass */
     double paid;   /* in the latest pass, per unit of worth, summed over ... */

@@ -73,6 +73,18 @@ static void correct_worth(struct packer *packer, const struct loads *loads)
     }
 }
 
+/* A pod that needs a node nearly to itself is cheap only while others are left to share it, so it
+ * must go before they are gone. */
+static double first_worth(const struct packer *packer, const struct shape *shape)
+{
+    double regret = fmax(0, shape->alone - shape->value);
+
+    for (uint32_t i = packer->world->axes.count; i < packer->axis_count; i++)
+        if (shape->need[i])
+            return shape->value + 0.6 * regret;
+    return shape->value + 0.05 * regret;
+}
+
 static bool is_better(const struct result *a, const struct result *b)
 {
     return a->pods_left != b->pods_left ? a->pods_left < b->pods_left : a->price < b->price;
@@ -86,7 +98,8 @@ void pack_in_passes(struct packer *packer, struct loads *loads, uint64_t effort)
     bool short_of_room = false;
 
     VEC_EACH(shape, &packer->shapes)
-        (*shape)->worth = (*shape)->value;
+        if ((*shape)->left)
+            (*shape)->worth = first_worth(packer, *shape);
     for (int pass = 0; pass < passes; pass++) {
         struct result result = {0};
 

@@ -11,7 +11,7 @@
 
 #define SLACK UINT32_MAX
 #define TOLERANCE 1e-7
-#define CLOSE_ENOUGH 5e-4 /* between the bound and the master's cost */
+#define CLOSE_ENOUGH 2e-3 /* between the bound and the master's cost */
 
 enum {
     MOST_ROUNDS = 60,
@@ -262,6 +262,7 @@ static double value_goods(struct relaxation *problem, const struct reduced *redu
     uint32_t axis_count = problem->axis_count;
     double *rates = ARENA_ARRAY(arena, double, axis_count);
     double bound = 0;
+    double dearest_first = 0; /* each good needs one whole box, and they come cheapest first */
 
     VEC_EACH(good, &problem->goods)
         good->value = -1;
@@ -276,13 +277,15 @@ static double value_goods(struct relaxation *problem, const struct reduced *redu
                 continue;
             for (uint32_t i = 0; i < axis_count; i++)
                 paid += rates[i] * (double)good->need[i];
+            if (good->value < 0)
+                dearest_first = fmax(dearest_first, box->price);
             if (good->value < 0 || paid < good->value)
                 good->value = paid;
         }
     }
     VEC_EACH(good, &problem->goods)
         bound += fmax(good->value, 0) * good->count;
-    return bound;
+    return fmax(bound, dearest_first);
 }
 
 double relax_solve(struct relaxation *problem, struct arena *arena)

@@ -6,8 +6,8 @@
 
 /* The packer's budget: enough to search a small problem well, and linear in a large one. */
 enum {
-    BASE_EFFORT = 6 * 1000 * 1000,
-    EFFORT_PER_POD = 300,
+    BASE_EFFORT = 5 * 1000 * 1000,
+    EFFORT_PER_POD = 20,
 };
 
 struct pod_vector {
