@@ -72,3 +72,17 @@ struct catalog *catalog_builder_finish(struct catalog_builder *builder)
     vec_done(&builder->labels);
     return catalog;
 }
+
+struct catalog *catalog_builder_finish_checked(struct catalog_builder *builder, bool valid,
+                                               struct error *err)
+{
+    struct catalog *catalog = catalog_builder_finish(builder);
+
+    VEC_EACH(type, &catalog->types)
+        if (valid && type > catalog->types.items && type[-1].name == type->name)
+            valid = error_set(err, ERROR_INVALID, "type %s is listed twice", type->name->text);
+    if (valid)
+        return catalog;
+    object_release(catalog);
+    return NULL;
+}

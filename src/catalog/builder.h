@@ -31,3 +31,7 @@ const struct labels *catalog_builder_take_labels(struct catalog_builder *builder
 
 /* Sorts the types and ends the builder. The caller gets the one reference. */
 struct catalog *catalog_builder_finish(struct catalog_builder *builder);
+
+/* The same for what a file gave. Returns NULL unless it was `valid` and names each type once. */
+MUST_CHECK struct catalog *catalog_builder_finish_checked(struct catalog_builder *builder,
+                                                          bool valid, struct error *err);

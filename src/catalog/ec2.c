@@ -148,6 +148,11 @@ static bool suits_class(const struct ec2_class *class, const struct ec2_spec *sp
            (!class->family->windows_build || text_equal(spec->arch, "amd64"));
 }
 
+double ec2_price_share(double price, double share)
+{
+    return round(share * price * 1e9) / 1e9;
+}
+
 static void add_type(struct maker *maker, const struct ec2_spec *spec)
 {
     const struct labels *labels = type_labels(maker, spec);
@@ -164,7 +169,7 @@ static void add_type(struct maker *maker, const struct ec2_spec *spec)
     };
 
     for (size_t i = 0; i < type.offerings.count; i++)
-        offerings[i].price = round(offerings[i].price * spec->price * 1e9) / 1e9;
+        offerings[i].price = ec2_price_share(spec->price, offerings[i].price);
     vec_push(&maker->builder.types, type);
 }
 

@@ -22,6 +22,9 @@ struct ec2_market {
     bool dedicated;       /* offer dedicated tenancy too, at the same price */
 };
 
+/* A share of a price, rounded so that it prints well. */
+double ec2_price_share(double price, double share);
+
 /* Offers each of `specs` that has a price and can run the class's system. `key` is the class's
  * class_ref key. The caller gets the one reference. */
 struct catalog *ec2_catalog_new(struct interner *interner, const char *key,

@@ -7,11 +7,9 @@
 #include "base/text.h"
 #include "catalog/builder.h"
 #include "codec/parts.h"
-#include "codec/yaml.h"
 #include "model/names.h"
 
 #define KWOK_LABEL_PREFIX KWOK_GROUP "/instance-"
-#define FILE_LIMIT (64 << 20)
 #define MAX_OFFERINGS 10000 /* of one type */
 #define DEFAULT_PODS 110
 #define SPOT_SHARE 0.7
@@ -271,35 +269,6 @@ struct catalog *kwok_catalog_new(struct interner *interner, const char *key,
     catalog_builder_init(&builder, interner, key);
 
     bool valid = read_types(&builder, types ? types : defaults, err);
-    struct catalog *catalog = catalog_builder_finish(&builder);
 
-    VEC_EACH(type, &catalog->types)
-        if (valid && type > catalog->types.items && type[-1].name == type->name)
-            valid = error_set(err, ERROR_INVALID, "type %s is listed twice", type->name->text);
-    if (valid)
-        return catalog;
-    object_release(catalog);
-    return NULL;
-}
-
-struct json *kwok_types_load(const char *path, struct error *err)
-{
-    SCOPED_BUF(text);
-    struct interner interner;
-
-    if (!buf_add_file(&text, path, FILE_LIMIT, err))
-        return NULL;
-    interner_init(&interner);
-
-    struct json *types = yaml_parse(buf_text(&text), text.length, err);
-    struct catalog *trial = types ? kwok_catalog_new(&interner, "", types, err) : NULL;
-    bool valid = trial != NULL;
-
-    object_release(trial);
-    interner_done(&interner);
-    if (valid)
-        return types;
-    json_free(types);
-    error_wrap(err, "%s", path);
-    return NULL;
+    return catalog_builder_finish_checked(&builder, valid, err);
 }

@@ -11,6 +11,3 @@
  * class's class_ref key. The caller gets the one reference; on an error, NULL. */
 MUST_CHECK struct catalog *kwok_catalog_new(struct interner *interner, const char *key,
                                             const struct json *types, struct error *err);
-
-/* Reads and checks an instance types file. Returns NULL on an error, which names the file. */
-MUST_CHECK struct json *kwok_types_load(const char *path, struct error *err);

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "base/version.h"
@@ -15,6 +17,14 @@ bool command_print(const struct buf *text, struct error *err)
     if (fwrite(buf_text(text), 1, text->length, stdout) == text->length && fflush(stdout) == 0)
         return true;
     return error_set(err, ERROR_FAILED, "standard output: %s", strerror(errno));
+}
+
+size_t command_output_width(void)
+{
+    struct winsize size = {0};
+
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col
+                                                                       : TERMINAL_DEFAULT_WIDTH;
 }
 
 void command_complain(const char *prefix, const char *message)
@@ -43,9 +53,8 @@ static const struct command version_command = {
 };
 
 static const struct command *const commands[] = {
-    &autoscaler_command,
-    &plan_command,
-    &version_command,
+    &autoscaler_command, &plan_command,    &explain_command,
+    &snapshot_command,   &catalog_command, &version_command,
 };
 
 static void describe_program(struct buf *out)

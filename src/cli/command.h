@@ -18,6 +18,9 @@ struct command {
 };
 
 extern const struct command plan_command;
+extern const struct command explain_command;
+extern const struct command snapshot_command;
+extern const struct command catalog_command;
 extern const struct command autoscaler_command;
 
 /* Runs the command line, and returns the exit status. Both lists end in NULL. */
@@ -25,6 +28,9 @@ int command_main(char *const *arguments, char *const *environment);
 
 /* Writes to standard output, failing if any of it is lost. */
 MUST_CHECK bool command_print(const struct buf *text, struct error *err);
+
+/* The columns of the terminal on standard output, or a default. */
+size_t command_output_width(void);
 
 /* Writes "prefix: message" to standard error, with control characters made harmless. */
 void command_complain(const char *prefix, const char *message);

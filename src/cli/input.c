@@ -2,33 +2,50 @@
 
 #include <time.h>
 
+#include "base/text.h"
 #include "base/time.h"
-#include "catalog/ec2.h"
-#include "catalog/kwok.h"
+#include "catalog/file.h"
 #include "cli/command.h"
-#include "sync/files.h"
+#include "sync/live.h"
 
-#define MEMBER(name) offsetof(struct input_options, name)
 #define SPELLING(number) #number
 #define SPELL(macro) SPELLING(macro)
 
-static const struct flag flags[] = {
-    {"filename", FLAG_LIST, MEMBER(paths),
+static const struct flag sources[] = {
+    {"filename", FLAG_LIST, offsetof(struct input_options, paths),
      "Manifests in YAML or JSON: a file, a folder, or - for standard input.",
      .value_name = "FILE|DIR|-", .letter = 'f'},
-    {"now", FLAG_STRING, MEMBER(now), "The time to assume, such as 2026-06-01T12:00:00Z.",
-     .value_name = "TIME"},
-    {"spot-discount", FLAG_NUMBER, MEMBER(spot_discount),
-     "The share by which EC2 spot prices are assumed to undercut on-demand ones.",
+    {"live", FLAG_BOOL, offsetof(struct input_options, live),
+     "Read the cluster even with -f, and lay the files over it."},
+    {"now", FLAG_STRING, offsetof(struct input_options, now),
+     "The time to assume, such as 2026-06-01T12:00:00Z.", .value_name = "TIME"},
+};
+
+static const struct flag cluster[] = {
+    {"kubeconfig", FLAG_STRING, offsetof(struct cluster_options, kubeconfig),
+     "The cluster to read. Without it: $KUBECONFIG, the pod's service account, ~/.kube/config.",
+     .value_name = "FILE"},
+    {"context", FLAG_STRING, offsetof(struct cluster_options, context),
+     "A context other than the kubeconfig's current one.", .value_name = "NAME"},
+};
+
+static const struct flag prices[] = {
+    {"catalog", FLAG_STRING, offsetof(struct price_options, catalog_path),
+     "Instance types to use in place of the built-in ones, as \"tenon catalog\" writes them.",
+     .value_name = "FILE"},
+    {"spot-discount", FLAG_NUMBER, offsetof(struct price_options, spot_discount),
+     "The share by which spot is assumed to undercut on-demand, where no spot price is known.",
      SPELL(DEFAULT_SPOT_DISCOUNT), .value_name = "SHARE", .max = 0.99},
-    {"instance-types-file-path", FLAG_STRING, MEMBER(kwok_types_path),
+    {"instance-types-file-path", FLAG_STRING, offsetof(struct price_options, kwok_types_path),
      "A JSON file of the instance types that a KWOKNodeClass offers.",
      .variable = "INSTANCE_TYPES_FILE_PATH", .value_name = "FILE"},
 };
 
-const struct flag_group input_flags = {"Input", flags, LENGTH(flags)};
+const struct flag_group input_flags = {"Input", sources, LENGTH(sources)};
+const struct flag_group cluster_flags = {"Cluster", cluster, LENGTH(cluster)};
+const struct flag_group price_flags = {"Instance types", prices, LENGTH(prices)};
 
-static void print_warning(void *context, const char *message)
+void input_warn(void *context, const char *message)
 {
     (void)context;
     command_complain("warning", message);
@@ -43,36 +60,82 @@ static bool read_clock(const char *text, int64_t *now_ms, struct error *err)
     return error_wrap(err, "--now");
 }
 
-static bool read_files(struct state *state, const struct input_options *options, struct error *err)
+static const struct json *keep(struct input *input, struct json *json)
 {
-    const char *types_path = options->kwok_types_path;
-    AUTO_JSON struct json *types = types_path ? kwok_types_load(types_path, err) : NULL;
+    if (json)
+        json_give(&input->arena, json);
+    return json;
+}
 
-    if (types_path && !types)
-        return false;
+bool input_load_prices(struct input *input, const struct price_options *options, struct error *err)
+{
+    struct catalog_source *source = &input->catalogs;
 
-    struct files_options files_options = {options->spot_discount, types, print_warning};
-    struct files *files = files_new(state, &files_options);
-    bool ok = true;
+    interner_init(&input->interner);
+    input->state = state_new(&input->interner);
+    source->market.spot_discount = options->spot_discount;
+    if (!text_empty(options->kwok_types_path)) {
+        source->kwok_types = keep(input, kwok_types_load(options->kwok_types_path, err));
+        if (!source->kwok_types)
+            return false;
+    }
+    if (!options->catalog_path)
+        return true;
+    source->file = keep(input, catalog_file_load(options->catalog_path, err));
 
-    VEC_EACH(path, &options->paths)
-        ok = ok && files_add_path(files, *path, err);
-    ok = ok && files_finish(files, err);
-    files_free(files);
-    return ok;
+    const char *unknown = catalog_file_unknown_field(source->file);
+
+    if (unknown)
+        input_warn(NULL, arena_printf(&input->arena, "%s: a catalog has no field \"%.64s\"",
+                                      options->catalog_path, unknown));
+    return source->file != NULL;
+}
+
+static bool add_objects(struct files *files, const struct input_options *options, struct error *err)
+{
+    struct texts paths = {options->paths.items, options->paths.count};
+    struct kube_config_sources config =
+        kube_config_environment(options->cluster.kubeconfig, options->cluster.context);
+
+    if (options->live || !paths.count)
+        return live_add_to_files(files, &config, paths, err);
+    if (config.path || config.context)
+        input_warn(NULL, "with -f, the cluster is read only if you add --live");
+    VEC_EACH(path, &paths)
+        if (!files_add_path(files, *path, err))
+            return false;
+    return true;
 }
 
 bool input_load(struct input *input, const struct input_options *options, struct error *err)
 {
-    interner_init(&input->interner);
-    input->state = state_new(&input->interner);
-    if (!options->paths.count)
-        return error_set(err, ERROR_USAGE, "name the manifests to read with -f");
-    return read_clock(options->now, &input->now_ms, err) && read_files(input->state, options, err);
+    if (!input_load_prices(input, &options->prices, err) ||
+        !read_clock(options->now, &input->now_ms, err))
+        return false;
+
+    struct files_options files_options = {
+        .spot_discount = options->prices.spot_discount,
+        .kwok_types = input->catalogs.kwok_types,
+        .catalog = input->catalogs.file,
+        .warn = input_warn,
+    };
+    struct files *files = files_new(input->state, &files_options);
+    bool ok = add_objects(files, options, err) && files_finish(files, err);
+
+    files_free(files);
+    if (!ok && !options->paths.count && !options->live && err->kind != ERROR_DENIED) {
+        struct error cause = *err;
+
+        error_set(err, cause.kind, "%s; to read manifests instead, name them with -f", cause.text);
+    }
+    return ok;
 }
 
 void input_done(struct input *input)
 {
+    if (!input->state)
+        return;
     state_free(input->state);
+    arena_done(&input->arena);
     interner_done(&input->interner);
 }

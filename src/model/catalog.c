@@ -36,6 +36,20 @@ static int agreement(const struct offering *offering, const struct labels *node_
     return agreeing;
 }
 
+double instance_type_price(const struct instance_type *type, const struct atom *capacity_type)
+{
+    double lowest = -1;
+
+    for (uint32_t i = 0; i < type->offerings.count; i++) {
+        const struct offering *offering = &type->offerings.items[i];
+
+        if (labels_get(offering->labels, KNOWN(LABEL_CAPACITY_TYPE)) == capacity_type &&
+            (lowest < 0 || offering->price < lowest))
+            lowest = offering->price;
+    }
+    return lowest;
+}
+
 const struct offering *instance_type_offering(const struct instance_type *type,
                                               const struct labels *node_labels)
 {

@@ -51,6 +51,9 @@ const struct instance_type *catalog_find(const struct catalog *catalog, const st
 const struct offering *instance_type_offering(const struct instance_type *type,
                                               const struct labels *node_labels);
 
+/* The lowest price of an offering of that capacity type; negative if there is none. */
+double instance_type_price(const struct instance_type *type, const struct atom *capacity_type);
+
 /* The current name of a deprecated or driver-specific node label that always has the same value
  * (beta.kubernetes.io/arch, topology.ebs.csi.aws.com/zone, ...); else `key` itself. */
 const struct atom *label_canonical_key(const struct atom *key);

@@ -4,7 +4,6 @@
 
 #include "base/map.h"
 #include "codec/encode.h"
-#include "codec/yaml.h"
 #include "model/names.h"
 
 const char *const *plan_claim_names(struct arena *arena, const struct plan *plan)
@@ -38,6 +37,11 @@ bool plan_assumes_spot_price(const struct plan *plan)
     return false;
 }
 
+double plan_report_headroom_cost(const struct plan_report *report)
+{
+    return MAX(report->plan->launch_cost - report->without_headroom->launch_cost, 0);
+}
+
 /* Sums of prices would otherwise print as 0.30000000000000004. */
 static void set_rounded(struct json *object, const char *key, double number)
 {
@@ -52,7 +56,7 @@ static void set_pods(struct arena *arena, struct json *object, struct pod_list p
         json_append(names, json_new_string(object_key(arena, &(*pod)->meta)));
 }
 
-static struct json *claim_json(const struct planned_claim *claim, const char *name)
+struct json *planned_claim_json(const struct planned_claim *claim, const char *name)
 {
     SCOPED_ARENA(scratch);
     struct json *json = json_new_object();
@@ -69,6 +73,7 @@ static struct json *claim_json(const struct planned_claim *claim, const char *na
     for (uint32_t i = 0; i < MIN(claim->alternatives.count, MAX_ALTERNATIVES); i++)
         json_append(alternatives, json_new_string(atom_text(claim->alternatives.items[i]->name)));
     set_pods(&scratch, json, claim->pods);
+    json_set(json, "requirements", requirements_encode(claim->requirements));
     json_set(json, "requested", resources_encode(claim->used));
     json_set(json, "allocatable", resources_encode(claim->type->allocatable));
     json_set(json, "requirements", requirements_encode(claim->requirements));
@@ -87,7 +92,7 @@ struct json *plan_report_json(const struct plan_report *report)
     struct json *unschedulable = json_ensure_array(json, "unschedulable");
 
     for (uint32_t i = 0; i < plan->claims.count; i++)
-        json_append(claims, claim_json(&plan->claims.items[i], names[i]));
+        json_append(claims, planned_claim_json(&plan->claims.items[i], names[i]));
     VEC_EACH(placement, &plan->placements) {
         struct json *node = json_append(nodes, json_new_object());
 
@@ -106,6 +111,8 @@ struct json *plan_report_json(const struct plan_report *report)
 
     set_rounded(cost, "launch", plan->launch_cost);
     set_rounded(cost, "lowerBound", plan->lower_bound);
+    if (report->without_headroom)
+        set_rounded(cost, "headroom", plan_report_headroom_cost(report));
     if (plan_assumes_spot_price(plan))
         json_set_number(cost, "assumedSpotDiscount", report->spot_discount);
     set_rounded(json, "solveSeconds", report->solve_seconds);
@@ -114,17 +121,8 @@ struct json *plan_report_json(const struct plan_report *report)
 
 void plan_report_write(struct buf *out, const struct plan_report *report, enum report_format format)
 {
-    if (format == REPORT_TABLE || format == REPORT_WIDE) {
+    if (report_is_document(format))
+        report_write_document_take(out, plan_report_json(report), format);
+    else
         plan_report_table(out, report, format == REPORT_WIDE);
-        return;
-    }
-
-    AUTO_JSON struct json *json = plan_report_json(report);
-
-    if (format == REPORT_YAML) {
-        yaml_write(out, json);
-    } else {
-        json_write_pretty(out, json);
-        buf_add_char(out, '\n');
-    }
 }

@@ -1,18 +1,12 @@
 /* A plan, for people and for programs. */
 #pragma once
 
-#include "codec/json.h"
+#include "report/page.h"
 #include "solve/plan.h"
-
-enum report_format {
-    REPORT_TABLE,
-    REPORT_WIDE,
-    REPORT_JSON,
-    REPORT_YAML,
-};
 
 struct plan_report {
     const struct plan *plan;
+    const struct plan *without_headroom; /* NULL unless a pool reserves some */
     double solve_seconds;
     double spot_discount; /* behind the plan's spot prices, if they are assumed */
     size_t width;         /* of the terminal */
@@ -21,8 +15,10 @@ struct plan_report {
 void plan_report_write(struct buf *out, const struct plan_report *report,
                        enum report_format format);
 
-/* The caller owns the result. */
+/* The caller owns both results. */
 struct json *plan_report_json(const struct plan_report *report);
+struct json *planned_claim_json(const struct planned_claim *claim, const char *name);
+
 void plan_report_table(struct buf *out, const struct plan_report *report, bool wide);
 
 /* A name for each of the plan's claims: its pool's, and a number that counts within the pool. */
@@ -33,3 +29,6 @@ const char *planned_claim_label(const struct planned_claim *claim, const struct 
 
 /* Whether a claim's price rests on the assumed spot discount. */
 bool plan_assumes_spot_price(const struct plan *plan);
+
+/* What the plan costs, in dollars per hour, beyond `without_headroom`. */
+double plan_report_headroom_cost(const struct plan_report *report);

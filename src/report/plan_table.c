@@ -3,33 +3,9 @@
 #include "base/map.h"
 #include "model/names.h"
 #include "report/plan.h"
-#include "report/terminal.h"
 
-#define HOURS_PER_MONTH 730
 #define LISTED_ALTERNATIVES 3
 #define LISTED_PODS 3
-
-struct page {
-    struct buf *out;
-    struct arena *arena;
-    const struct plan *plan;
-    size_t width;
-    bool wide;
-};
-
-static const char *counted(const struct page *page, size_t count, const char *noun)
-{
-    return arena_printf(page->arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
-}
-
-/* The first `listed` of `count` names, in `list`, and how many more there are. */
-static const char *finish_list(const struct page *page, struct buf *list, size_t count,
-                               size_t listed)
-{
-    if (count > listed)
-        buf_printf(list, " and %zu more", count - listed);
-    return arena_strdup(page->arena, count ? buf_text(list) : "-");
-}
 
 static const char *list_pods(const struct page *page, struct pod_list pods)
 {
@@ -40,7 +16,7 @@ static const char *list_pods(const struct page *page, struct pod_list pods)
         buf_separate(&list, ", ");
         buf_add_text(&list, object_key(page->arena, &pods.items[i]->meta));
     }
-    return finish_list(page, &list, pods.count, listed);
+    return page_finish_list(page, &list, pods.count, listed);
 }
 
 static const char *list_alternatives(const struct page *page, const struct planned_claim *claim)
@@ -52,23 +28,7 @@ static const char *list_alternatives(const struct page *page, const struct plann
         buf_separate(&list, ", ");
         buf_add_text(&list, atom_text(claim->alternatives.items[i]->name));
     }
-    return finish_list(page, &list, claim->alternatives.count, listed);
-}
-
-static struct grid start_grid(const struct page *page, const char *alignment,
-                              const char *const *headings)
-{
-    struct grid grid = {page->arena, alignment};
-
-    for (size_t i = 0; alignment[i]; i++)
-        grid_add(&grid, "%s", headings[i]);
-    return grid;
-}
-
-static void end_grid(const struct page *page, const struct grid *grid)
-{
-    grid_write(page->out, grid, page->wide ? SIZE_MAX : page->width);
-    buf_add_char(page->out, '\n');
+    return page_finish_list(page, &list, claim->alternatives.count, listed);
 }
 
 static void add_utilisation(struct grid *grid, const struct planned_claim *claim,
@@ -80,14 +40,14 @@ static void add_utilisation(struct grid *grid, const struct planned_claim *claim
     grid_add(grid, "%.0f%%", allocatable ? 100.0 * (double)used / (double)allocatable : 0);
 }
 
-static void write_claims(const struct page *page)
+static void write_claims(const struct page *page, const struct plan *plan)
 {
     static const char *const headings[] = {"NEW NODE", "TYPE", "ZONE",   "CAPACITY",     "PODS",
                                            "CPU",      "MEM",  "$/HOUR", "ALTERNATIVES", "FOR"};
-    const char *const *names = plan_claim_names(page->arena, page->plan);
-    struct grid grid = start_grid(page, page->wide ? "llllrrrrll" : "ssslrrrr", headings);
+    const char *const *names = plan_claim_names(page->arena, plan);
+    struct grid grid = page_start_grid(page, page->wide ? "llllrrrrll" : "ssslrrrr", headings);
 
-    VEC_EACH(claim, &page->plan->claims) {
+    VEC_EACH(claim, &plan->claims) {
         grid_add(&grid, "%s", *names++);
         grid_add(&grid, "%s", atom_text(claim->type->name));
         grid_add(&grid, "%s", planned_claim_label(claim, KNOWN(LABEL_ZONE)));
@@ -101,21 +61,21 @@ static void write_claims(const struct page *page)
             grid_add(&grid, "%s", list_pods(page, claim->pods));
         }
     }
-    end_grid(page, &grid);
+    page_end_grid(page, &grid);
 }
 
-static void write_placements(const struct page *page)
+static void write_placements(const struct page *page, const struct plan *plan)
 {
     static const char *const headings[] = {"EXISTING NODE", "NEW PODS", "FOR"};
-    struct grid grid = start_grid(page, page->wide ? "lrl" : "sr", headings);
+    struct grid grid = page_start_grid(page, page->wide ? "lrl" : "sr", headings);
 
-    VEC_EACH(placement, &page->plan->placements) {
+    VEC_EACH(placement, &plan->placements) {
         grid_add(&grid, "%s", host_name(placement->host));
         grid_add(&grid, "%u", placement->pods.count);
         if (page->wide)
             grid_add(&grid, "%s", list_pods(page, placement->pods));
     }
-    end_grid(page, &grid);
+    page_end_grid(page, &grid);
 }
 
 struct reason_group {
@@ -124,12 +84,12 @@ struct reason_group {
 };
 
 /* Replicas fail alike, so each reason is given once. */
-static void write_unschedulable(const struct page *page)
+static void write_unschedulable(const struct page *page, const struct plan *plan)
 {
     struct map *by_reason = map_new_in(page->arena);
     VEC(struct reason_group *) groups = {0};
 
-    VEC_EACH(item, &page->plan->unschedulable) {
+    VEC_EACH(item, &plan->unschedulable) {
         struct reason_group *group = map_get(by_reason, item->reason);
 
         if (!group) {
@@ -150,19 +110,34 @@ static void write_unschedulable(const struct page *page)
     buf_add_char(page->out, '\n');
 }
 
-PRINTF(2, 3)
-static void say(const struct page *page, const char *format, ...)
+static double share_used(const struct plan *plan, const struct atom *resource)
 {
-    va_list arguments;
+    double used = 0;
+    double allocatable = 0;
 
-    va_start(arguments, format);
-    terminal_wrap(page->out, arena_vprintf(page->arena, format, arguments), 0, page->width);
-    va_end(arguments);
+    VEC_EACH(claim, &plan->claims) {
+        used += (double)resources_get(claim->used, resource);
+        allocatable += (double)resources_get(claim->type->allocatable, resource);
+    }
+    return allocatable > 0 ? 100 * used / allocatable : 0;
 }
 
-static void write_totals(const struct page *page)
+static void write_headroom(const struct page *page, const struct plan_report *report)
 {
-    const struct plan *plan = page->plan;
+    double cost = plan_report_headroom_cost(report);
+    uint32_t unplaced = report->plan->unschedulable.count;
+    uint32_t anyway = report->without_headroom->unschedulable.count;
+
+    if (report->plan->claims.count)
+        page_say(page, "Headroom accounts for $%.4f an hour, $%.2f a month.", cost,
+                 cost * HOURS_PER_MONTH);
+    if (unplaced > anyway)
+        page_say(page, "Without headroom, %s would fit.",
+                 page_count(page, unplaced - anyway, "more pod"));
+}
+
+static void write_totals(const struct page *page, const struct plan *plan)
+{
     size_t on_new = 0;
     size_t on_existing = 0;
 
@@ -171,35 +146,39 @@ static void write_totals(const struct page *page)
     VEC_EACH(placement, &plan->placements)
         on_existing += placement->pods.count;
     if (plan->claims.count)
-        say(page, "Launch %s for %s: $%.4f an hour, $%.2f a month.",
-            counted(page, plan->claims.count, "node"), counted(page, on_new, "pod"),
-            plan->launch_cost, plan->launch_cost * HOURS_PER_MONTH);
+        page_say(page, "Launch %s for %s: $%.4f an hour, $%.2f a month.",
+                 page_count(page, plan->claims.count, "node"), page_count(page, on_new, "pod"),
+                 plan->launch_cost, plan->launch_cost * HOURS_PER_MONTH);
     else
-        say(page, "Nothing to launch%s.",
-            on_existing || plan->unschedulable.count ? "" : ": no pod is waiting for a node");
+        page_say(page, "Nothing to launch%s.",
+                 on_existing || plan->unschedulable.count ? "" : ": no pod is waiting for a node");
     if (plan->claims.count && plan->lower_bound > 0)
-        say(page, "That is %.1f%% above the lower bound of $%.4f an hour.",
-            MAX(100 * (plan->launch_cost / plan->lower_bound - 1), 0), plan->lower_bound);
+        page_say(page, "That is %.1f%% above the lower bound of $%.4f an hour.",
+                 MAX(100 * (plan->launch_cost / plan->lower_bound - 1), 0), plan->lower_bound);
+    if (plan->claims.count)
+        page_say(page, "Requests fill %.0f%% of the new CPU and %.0f%% of the new memory.",
+                 share_used(plan, KNOWN(RESOURCE_CPU)), share_used(plan, KNOWN(RESOURCE_MEMORY)));
     if (on_existing)
-        say(page, "Existing nodes have room for %s.", counted(page, on_existing, "pod"));
+        page_say(page, "Existing nodes have room for %s.", page_count(page, on_existing, "pod"));
     if (plan->unschedulable.count)
-        say(page, "%s cannot be placed.", counted(page, plan->unschedulable.count, "pod"));
+        page_say(page, "%s cannot be placed.", page_count(page, plan->unschedulable.count, "pod"));
 }
 
 void plan_report_table(struct buf *out, const struct plan_report *report, bool wide)
 {
     SCOPED_ARENA(arena);
     const struct plan *plan = report->plan;
-    struct page page = {out, &arena, plan, report->width, wide};
+    struct page page = {out, &arena, report->width, wide};
 
     if (plan->claims.count)
-        write_claims(&page);
+        write_claims(&page, plan);
     if (plan->placements.count)
-        write_placements(&page);
+        write_placements(&page, plan);
     if (plan->unschedulable.count)
-        write_unschedulable(&page);
-    write_totals(&page);
+        write_unschedulable(&page, plan);
+    write_totals(&page, plan);
+    if (report->without_headroom)
+        write_headroom(&page, report);
     if (plan_assumes_spot_price(plan))
-        say(&page, "Spot prices are an assumption: %g%% below on-demand (--spot-discount).",
-            100 * report->spot_discount);
+        page_say_spot_is_assumed(&page, report->spot_discount);
 }

@@ -98,6 +98,12 @@ static void list_claims(struct plan *plan, const struct round *round, struct are
                                      (*site)->backing->menu->catalog->spot_prices_assumed;
 }
 
+struct fit_options solver_fit_options(const struct solve_options *options)
+{
+    return (struct fit_options){options->ignore_preferences, options->min_values_best_effort,
+                                options->ignore_headroom, options->node_cost};
+}
+
 struct plan *solver_plan(const struct snapshot *snapshot, const struct solve_options *options,
                          struct arena *arena)
 {
@@ -108,8 +114,7 @@ struct plan *solver_plan(const struct snapshot *snapshot, const struct solve_opt
     if (!pods.count)
         return plan;
 
-    struct fit_options fit = {options->ignore_preferences, options->min_values_best_effort,
-                              options->ignore_headroom, options->node_cost};
+    struct fit_options fit = solver_fit_options(options);
     struct group **groups = ARENA_ARRAY(&scratch, struct group *, pods.count);
     struct world *world = world_new(snapshot, &fit, pods.items, pods.count, groups, &scratch);
     struct replica_index replicas = replicas_index(world);

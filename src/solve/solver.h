@@ -1,6 +1,7 @@
 /* The solver: where pending pods go, and which nodes to launch for them. */
 #pragma once
 
+#include "fit/world.h"
 #include "solve/plan.h"
 
 /* Zeroed options are the defaults. */
@@ -11,6 +12,9 @@ struct solve_options {
     bool ignore_headroom;        /* plan as if no pool reserved any, to learn its price */
     double node_cost;            /* dollars per hour that each node costs beyond its price */
 };
+
+/* The part of the options that the engine takes. */
+struct fit_options solver_fit_options(const struct solve_options *options);
 
 /* Places the provisionable pods, and those that must leave a node that is going away.
  *

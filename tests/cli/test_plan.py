@@ -131,3 +131,17 @@ def test_upstream_examples_are_read(run_tenon, testdata):
     for path in sorted((examples / "pools").glob("*.yaml")):
         result = run_tenon("plan", "-f", path, "-f", examples / "workloads")
         assert "may launch nothing" not in result.stderr, path
+
+
+def test_headroom_has_a_price(show, plan):
+    pool, pods = c5_pool(), deployment(replicas=2, cpu="900m")
+    assert "headroom" not in plan([pool, pods])["cost"]
+    pool["metadata"]["annotations"] = {"tenon.sh/headroom": "cpu=500m"}
+    assert plan([pool, pods], "--spread-replicas=false")["cost"]["headroom"] == 0.085
+    assert "Headroom accounts for $0.0850" in show([pool, pods], "--spread-replicas=false").stdout
+
+
+def test_a_claim_shows_what_is_pinned(plan):
+    zone = "topology.kubernetes.io/zone"
+    (claim,) = plan([c5_pool(), pod("p", nodeSelector={zone: "us-east-1b"})])["nodeClaims"]
+    assert requirement(zone, "In", "us-east-1b") in claim["requirements"]

@@ -4,7 +4,9 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "catalog/ec2.h"
+#include "catalog/file.h"
 #include "catalog/kwok.h"
+#include "catalog/source.h"
 #include "model/names.h"
 
 #define BOOT_JITTER 0.25
@@ -77,6 +79,11 @@ bool market_init(struct market *market, struct error *err)
         err->kind = ERROR_USAGE;
         return false;
     }
+    if (market->options->catalog_path) {
+        market->catalog_file = catalog_file_load(market->options->catalog_path, err);
+        if (!market->catalog_file)
+            return false;
+    }
     if (text_empty(path))
         return true;
     market->kwok_types = kwok_types_load(path, err);
@@ -102,6 +109,7 @@ void market_done(struct market *market)
     map_done_with(&market->classes, class_free);
     map_done_with(&market->reserved, free);
     json_free(market->kwok_types);
+    json_free(market->catalog_file);
 }
 
 bool market_class_is_kwok(const struct market_class *entry)
@@ -109,7 +117,7 @@ bool market_class_is_kwok(const struct market_class *entry)
     return text_starts_with(entry->class->meta.name, KWOK_GROUP "/");
 }
 
-static struct catalog *list_ec2_types(struct market *market, struct market_class *entry)
+static struct catalog *list_types(struct market *market, struct market_class *entry)
 {
     SCOPED_ARENA(arena);
     struct texts names = sim_list_split(&arena, entry->settings.zones);
@@ -120,8 +128,11 @@ static struct catalog *list_ec2_types(struct market *market, struct market_class
         zones[i].name = names.items[i];
     if (terms.spot_discount < 0)
         terms.spot_discount = DEFAULT_SPOT_DISCOUNT;
-    return ec2_catalog_builtin(market->interner, entry->class->meta.name, entry->class->json,
-                               &terms, &entry->problem);
+
+    struct catalog_source source = {terms, market->kwok_types, market->catalog_file};
+
+    return catalog_for_class(market->interner, entry->class->meta.name, entry->class->json, &source,
+                             &entry->problem);
 }
 
 static bool is_same_offer(const struct node_class *a, const struct node_class *b)
@@ -152,10 +163,7 @@ const struct market_class *market_put_class(struct market *market, const struct 
         entry->shortages = old->shortages;
         *old = (struct market_class){.class = old->class};
     } else if (valid) {
-        entry->listed = market_class_is_kwok(entry)
-                            ? kwok_catalog_new(market->interner, class->meta.name,
-                                               market->kwok_types, &entry->problem)
-                            : list_ec2_types(market, entry);
+        entry->listed = list_types(market, entry);
         publish(market, entry);
     }
     class_free(old);

@@ -17,9 +17,10 @@ struct market {
     struct platform *platform;
     struct interner *interner;
     const struct sim_options *options;
-    struct json *kwok_types; /* NULL for the defaults */
-    struct map classes;      /* struct market_class, by key */
-    struct map reserved;     /* the reserved offering that each claim holds, by UID */
+    struct json *kwok_types;   /* NULL for the defaults */
+    struct json *catalog_file; /* NULL, or the types of every class */
+    struct map classes;        /* struct market_class, by key */
+    struct map reserved;       /* the reserved offering that each claim holds, by UID */
     struct timer recovery;
 };
 

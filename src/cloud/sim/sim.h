@@ -29,6 +29,7 @@ struct sim_options {
     const char *settings[SIM_SETTING_COUNT]; /* as the user wrote them; NULL or "" if unset */
     const char *instance_types_path;         /* KWOK's types; NULL or "" for its defaults */
     const char *namespace;                   /* of the instance records; NULL for kube-system */
+    const char *catalog_path;                /* the types of every class; or NULL */
 };
 
 /* The kubelets talk to the API server through a client of their own, made from

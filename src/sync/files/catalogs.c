@@ -1,7 +1,7 @@
 /* Catalogs for the pools of an input, which has no provider to ask. */
 #include "base/text.h"
-#include "catalog/ec2.h"
 #include "catalog/kwok.h"
+#include "catalog/source.h"
 #include "model/names.h"
 #include "model/pool.h"
 #include "sync/files/manifest.h"
@@ -50,39 +50,43 @@ static bool any_pool_names_tenancy(const struct state *state)
     return false;
 }
 
-static void warn_of_unknowable(struct files *files, const struct manifest *manifest,
-                               const struct node_class *class)
+static void warn_of_unused(struct files *files, const struct manifest *manifest,
+                           const struct node_class *class)
 {
-    static const char *const fields[] = {"spec.capacityReservationSelectorTerms",
-                                         "spec.placementGroupSelector", "spec.cpuOptions"};
+    static const char *const unknowable[] = {"spec.capacityReservationSelectorTerms",
+                                             "spec.placementGroupSelector", "spec.cpuOptions"};
+    static const char *const overridden[] = {"spec.kubelet", "spec.blockDeviceMappings",
+                                             "spec.networkInterfaces", "spec.instanceStorePolicy"};
+    bool from_file = files->options.catalog;
 
-    for (size_t i = 0; i < LENGTH(fields); i++)
-        if (json_first(json_at(class->json, fields[i])))
+    for (size_t i = 0; i < LENGTH(unknowable) && !from_file; i++)
+        if (json_first(json_at(class->json, unknowable[i])))
             manifest_warn(files, manifest, "%s: only AWS can resolve it; the plan leaves it out",
-                          fields[i]);
+                          unknowable[i]);
+    for (size_t i = 0; i < LENGTH(overridden) && from_file; i++)
+        if (json_at(class->json, overridden[i]))
+            manifest_warn(files, manifest, "%s: the figures of --catalog count instead",
+                          overridden[i]);
 }
 
 static struct catalog *make_catalog(struct files *files, const struct node_pool *pool,
                                     const struct ec2_market *market, struct error *err)
 {
     const struct class_ref *ref = &pool->spec.class_ref;
-    struct interner *interner = state_interner(files->state);
     const struct node_class *class = state_get(files->state, KIND_NODE_CLASS, NULL, ref->key);
+    const struct manifest *manifest =
+        class ? manifest_find(files, ref->kind, "", class->name) : NULL;
+    struct catalog_source source = {*market, files->options.kwok_types, files->options.catalog};
+    struct catalog *catalog = catalog_for_class(state_interner(files->state), ref->key,
+                                                class ? class->json : NULL, &source, err);
 
-    if (text_equal(ref->kind, KWOK_CLASS_KIND))
-        return kwok_catalog_new(interner, ref->key, files->options.kwok_types, err);
-    if (!text_equal(ref->kind, EC2_CLASS_KIND))
+    if (!source.file && !text_equal(ref->kind, EC2_CLASS_KIND) &&
+        !text_starts_with(ref->key, KWOK_GROUP "/"))
         manifest_warn(files, manifest_find(files, "NodePool", "", pool->meta.name),
                       "there is no catalog for a %s; assuming EC2 with AL2023", ref->kind);
-    if (!class)
-        return ec2_catalog_builtin(interner, ref->key, NULL, market, err);
-
-    const struct manifest *manifest = manifest_find(files, ref->kind, "", class->name);
-    struct catalog *catalog = ec2_catalog_builtin(interner, ref->key, class->json, market, err);
-
-    if (catalog)
-        warn_of_unknowable(files, manifest, class);
-    else
+    if (class && catalog)
+        warn_of_unused(files, manifest, class);
+    else if (class)
         manifest_blame(manifest, err);
     return catalog;
 }

@@ -1,0 +1,137 @@
+/* `tenon catalog`: the instance types that a plan chooses from. */
+#include "report/catalog.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "catalog/file.h"
+#include "cli/command.h"
+#include "cli/input.h"
+#include "model/pool.h"
+
+struct catalog_options {
+    struct input_options input;
+    const char *class_name;
+    enum report_format format;
+};
+
+static const struct flag output[] = {
+    {"node-class", FLAG_STRING, offsetof(struct catalog_options, class_name),
+     "The node class whose types to show, if the input has several.", .value_name = "NAME"},
+    {"output", FLAG_CHOICE, offsetof(struct catalog_options, format),
+     "The format. wide adds reservations, zones and other resources.", "table",
+     .value_name = "table|wide|json|yaml", .letter = 'o'},
+};
+
+static const struct flag_group output_flags = {"Output", output, LENGTH(output)};
+
+static const struct flag_section sections[] = {
+    INPUT_SECTIONS(offsetof(struct catalog_options, input)),
+    {&output_flags, 0},
+};
+
+/* Leaves `out` NULL if the input has no class and none is asked for. */
+static bool find_class(const struct state *state, const char *name, const struct node_class **out,
+                       struct error *err)
+{
+    STATE_EACH(struct node_class, class, state, KIND_NODE_CLASS) {
+        if (name && !text_equal(class->name, name))
+            continue;
+        if (*out)
+            return error_set(err, ERROR_USAGE,
+                             "%s and %s are both node classes; choose one with --node-class",
+                             (*out)->meta.name, class->meta.name);
+        *out = class;
+    }
+    return *out || !name || error_set(err, ERROR_NOT_FOUND, "there is no node class %s", name);
+}
+
+/* It lives as long as `input`. A catalog that a pool uses has the input's zones too. */
+static const struct catalog *choose_catalog(struct input *input, const char *class_name,
+                                            struct error *err)
+{
+    const struct node_class *class = NULL;
+
+    if (!find_class(input->state, class_name, &class, err))
+        return NULL;
+    STATE_EACH(struct catalog, used, input->state, KIND_CATALOG)
+        if (class ? text_equal(used->meta.name, class->meta.name)
+                  : state_count(input->state, KIND_CATALOG) == 1)
+            return used;
+
+    struct catalog *catalog = catalog_for_class(&input->interner, class ? class->meta.name : "",
+                                                class ? class->json : NULL, &input->catalogs, err);
+
+    if (!catalog) {
+        error_wrap(err, "%s", class ? class->meta.name : "catalog");
+        return NULL;
+    }
+    state_put(input->state, catalog);
+    object_release(catalog);
+    return catalog;
+}
+
+static bool is_selected(const struct instance_type *type, struct flag_list patterns)
+{
+    VEC_EACH(pattern, &patterns)
+        if (fnmatch(*pattern, type->name->text, 0) == 0)
+            return true;
+    return !patterns.count;
+}
+
+static bool print_catalog(const struct catalog_options *options, const struct catalog *catalog,
+                          struct flag_list patterns, struct error *err)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_BUF(out);
+    struct page page = {&out, &arena, command_output_width(), options->format == REPORT_WIDE};
+    double discount = options->input.prices.spot_discount;
+    struct catalog selection = *catalog;
+    VEC(struct instance_type) types = {0};
+
+    VEC_EACH(type, &catalog->types)
+        if (is_selected(type, patterns))
+            vec_push_in(&arena, &types, *type);
+    if (patterns.count && !types.count)
+        return error_set(err, ERROR_NOT_FOUND, "no instance type matches %s", patterns.items[0]);
+    selection.types.items = types.items;
+    selection.types.count = types.count;
+    if (report_is_document(options->format))
+        report_write_document_take(&out, catalog_file_encode(&selection, discount),
+                                   options->format);
+    else
+        catalog_report_table(&page, &selection, discount);
+    return command_print(&out, err);
+}
+
+static bool run_catalog(const void *context, struct flag_list patterns, struct error *err)
+{
+    const struct catalog_options *options = context;
+    const struct input_options *from = &options->input;
+    CLEANUP(input_done) struct input input = {0};
+    bool has_objects =
+        from->paths.count || from->live || from->cluster.kubeconfig || from->cluster.context;
+
+    if (!(has_objects ? input_load(&input, from, err)
+                      : input_load_prices(&input, &from->prices, err)))
+        return false;
+
+    const struct catalog *catalog = choose_catalog(&input, options->class_name, err);
+
+    return catalog && print_catalog(options, catalog, patterns, err);
+}
+
+const struct command catalog_command = {
+    .name = "catalog",
+    .summary = "List instance types with their prices and allocatable resources",
+    .description =
+        "Lists the instance types that a plan chooses from, or those whose names match a\n"
+        "pattern. Allocatable is for AL2023 with default settings, or for the node class\n"
+        "that -f or --live supplies. --catalog reads the JSON and YAML back.\n",
+    .examples = "  tenon catalog 'c7g.*' m7g.large\n"
+                "  tenon catalog -f nodeclass.yaml -o json > catalog.json\n",
+    .operands = "[PATTERN...]",
+    .flags = {sections, LENGTH(sections)},
+    .options_size = sizeof(struct catalog_options),
+    .run = run_catalog,
+};

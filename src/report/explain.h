@@ -1,0 +1,9 @@
+/* Explanations, for people and for programs. */
+#pragma once
+
+#include "report/plan.h"
+#include "solve/explain.h"
+
+/* `report` holds the plan that is explained. */
+void pod_explanation_write(struct buf *out, const struct pod_explanation *explanation,
+                           const struct plan_report *report, enum report_format format);

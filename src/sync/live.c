@@ -1,0 +1,176 @@
+#include "sync/live.h"
+
+#include "codec/decode.h"
+#include "kube/informer.h"
+#include "net/loop.h"
+
+enum need {
+    NEEDED,
+    IF_SERVED,    /* its CRD may be missing */
+    IF_PERMITTED, /* only DaemonSets and added manifests depend on it, so it may be denied */
+};
+
+/* Pods come first: then whatever was made for one of them is seen too. */
+static const struct {
+    enum kind kind;
+    enum need need;
+} model_kinds[] = {
+    {KIND_POD},        {KIND_NODE_CLAIM, IF_SERVED}, {KIND_NODE},      {KIND_NODE_POOL, IF_SERVED},
+    {KIND_DAEMON_SET}, {KIND_DISRUPTION_BUDGET},     {KIND_NAMESPACE}, {KIND_VOLUME_CLAIM},
+    {KIND_VOLUME},     {KIND_STORAGE_CLASS},         {KIND_CSI_NODE},  {KIND_VOLUME_ATTACHMENT},
+};
+
+static const struct kube_resource admission_kinds[] = {
+    {"", "v1", "limitranges", "LimitRange"},
+    {"scheduling.k8s.io", "v1", "priorityclasses", "PriorityClass"},
+    {"node.k8s.io", "v1", "runtimeclasses", "RuntimeClass"},
+};
+
+static const struct kube_resource workload_kinds[] = {
+    {"apps", "v1", "deployments", "Deployment"},
+    {"apps", "v1", "statefulsets", "StatefulSet"},
+    {"batch", "v1", "jobs", "Job"},
+};
+
+static const struct kube_resource node_overlays = {"karpenter.sh", "v1alpha1", "nodeoverlays",
+                                                   "NodeOverlay"};
+
+struct session {
+    const struct live_reader *reader;
+    struct loop *loop;
+    struct kube_cluster *cluster;
+};
+
+struct listing {
+    const struct session *session;
+    struct kube_informer *informer;
+    struct error error;
+    bool has_items;
+    bool reader_failed;
+};
+
+static void finish(struct listing *listing)
+{
+    kube_informer_free(listing->informer);
+    listing->informer = NULL;
+    loop_stop(listing->session->loop);
+}
+
+/* What the reader has been given cannot be taken back. */
+static void on_begin(void *context)
+{
+    struct listing *listing = context;
+
+    if (!listing->has_items)
+        return;
+    error_set(&listing->error, ERROR_GONE, "a list expired before its last page; try again");
+    finish(listing);
+}
+
+static void on_object(void *context, enum kube_change change, struct json *object)
+{
+    struct listing *listing = context;
+    const struct live_reader *reader = listing->session->reader;
+    struct json *own = json_new_object();
+
+    (void)change;
+    listing->has_items = true;
+    while (json_first(object)) {
+        struct json *member = json_first(object);
+        SCOPED_BUF(key);
+
+        buf_add_text(&key, json_key(member));
+        json_add(own, buf_text(&key), json_detach(object, member));
+    }
+    listing->reader_failed = !reader->object(reader->context, own, &listing->error);
+    if (listing->reader_failed)
+        finish(listing);
+}
+
+static void on_end(void *context, const char *resource_version)
+{
+    (void)resource_version;
+    finish(context);
+}
+
+static void on_failure(void *context, const struct error *err)
+{
+    struct listing *listing = context;
+
+    listing->error = *err;
+    finish(listing);
+}
+
+static bool list(const struct session *session, const struct kube_resource *resource,
+                 enum need need, struct error *err)
+{
+    static const struct kube_informer_handler handler = {on_begin, on_object, on_end, on_failure};
+    struct listing listing = {session};
+    enum error_kind kind = ERROR_NONE;
+
+    listing.informer =
+        kube_informer_new(session->cluster, &(struct kube_selection){resource}, &handler, &listing);
+    loop_run(session->loop);
+    kind = listing.error.kind;
+    if (listing.reader_failed) {
+        *err = listing.error;
+        return false;
+    }
+    if (kind == ERROR_NONE || (kind == ERROR_NOT_FOUND && need != NEEDED))
+        return true;
+    if (kind == ERROR_DENIED && need == IF_PERMITTED) {
+        error_set(&listing.error, kind, "not permitted to list %s; going on without them",
+                  resource->plural);
+        session->reader->warn(session->reader->context, listing.error.text);
+        return true;
+    }
+
+    const struct kube_config *config = kube_cluster_config(session->cluster);
+
+    *err = listing.error;
+    return error_wrap(err, "cannot read the cluster (%s)", config->source);
+}
+
+static bool list_all(const struct session *session, struct error *err)
+{
+    bool ok = true;
+
+    for (size_t i = 0; i < LENGTH(model_kinds) && ok; i++) {
+        const struct api_kind *api = api_kind_of(model_kinds[i].kind);
+        struct kube_resource resource = {api->group, api->version, api->plural, api->name};
+
+        ok = list(session, &resource, model_kinds[i].need, err);
+    }
+    ok = ok && list(session, &KUBE_EC2_NODE_CLASSES, IF_SERVED, err) &&
+         list(session, &KUBE_KWOK_NODE_CLASSES, IF_PERMITTED, err) &&
+         list(session, &node_overlays, IF_PERMITTED, err);
+    for (size_t i = 0; i < LENGTH(admission_kinds) && ok; i++)
+        ok = list(session, &admission_kinds[i], IF_PERMITTED, err);
+    for (size_t i = 0; i < LENGTH(workload_kinds) && ok && session->reader->workloads; i++)
+        ok = list(session, &workload_kinds[i], IF_PERMITTED, err);
+    return ok;
+}
+
+bool live_read(const struct kube_config_sources *sources, const struct live_reader *reader,
+               struct error *err)
+{
+    struct kube_config *config = kube_config_load(sources, err);
+
+    if (!config)
+        return error_wrap(err, "no cluster to read");
+
+    struct session session = {reader, loop_new(err)};
+
+    if (!session.loop) {
+        kube_config_free(config);
+        return false;
+    }
+    session.cluster = kube_cluster_new_take(loop_platform(session.loop), config,
+                                            &(struct kube_cluster_options){.read_only = true});
+
+    bool ok = list_all(&session, err);
+
+    kube_cluster_free(session.cluster);
+    loop_free(session.loop);
+    return ok;
+}

@@ -1,0 +1,21 @@
+/* Reads a cluster once, for the commands that only look. Nothing is written to it. */
+#pragma once
+
+#include "kube/config.h"
+#include "sync/files.h"
+
+struct live_reader {
+    /* Owns `object`. False stops the reading. */
+    bool (*object)(void *context, struct json *object, struct error *err);
+    void (*warn)(void *context, const char *message);
+    void *context;
+    bool workloads; /* also list Deployments, StatefulSets and Jobs */
+};
+
+/* Lists each kind that a plan depends on, page by page. A custom kind may be missing. */
+MUST_CHECK bool live_read(const struct kube_config_sources *sources,
+                          const struct live_reader *reader, struct error *err);
+
+/* Adds the cluster's objects to `files`, with those of `paths` laid over them. */
+MUST_CHECK bool live_add_to_files(struct files *files, const struct kube_config_sources *sources,
+                                  struct texts paths, struct error *err);
