@@ -94,7 +94,7 @@ const struct command snapshot_command = {
     .summary = "Print a cluster's objects as a file for -f, without secrets",
     .description =
         "Prints what a plan reads from the cluster, and nothing else: no Secrets, images,\n"
-        "environment, commands, user data or unrelated annotations. Names and labels stay.\n",
+        "environment, commands, user data or unrelated annotations. Names and labels\nstay.\n",
     .examples = "  tenon snapshot --context prod > prod.yaml\n"
                 "  tenon plan -f prod.yaml -f new-pool.yaml\n",
     .flags = {sections, LENGTH(sections)},

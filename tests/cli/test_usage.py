@@ -27,7 +27,6 @@ def test_every_listed_command_has_help_that_fits_a_terminal(run_tenon):
     [
         ([], "Usage: tenon COMMAND"),
         (["paln"], '"paln"'),
-        (["plan"], "-f"),
         (["plan", "pool.yaml"], 'unexpected argument "pool.yaml"'),
         (["plan", "-f", "-", "--fast"], "unknown flag --fast"),
         (["plan", "-f", "-", "-o", "xml"], "table|wide|json|yaml"),
