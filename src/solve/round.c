@@ -7,14 +7,24 @@ enum {
 };
 
 enum precedence {
+    PRECEDENCE_COUNTED, /* waits for nothing itself, so spreads that count it must allow for it */
     PRECEDENCE_CONSTRAINED, /* has rules that span nodes, and so the fewest places to go */
     PRECEDENCE_PLAIN,
     PRECEDENCE_FOLLOWER, /* goes where other pods went */
 };
 
+static bool counts_for_others(const struct group *group)
+{
+    VEC_EACH(counter, &group->traits->feeds)
+        if ((*counter)->checked && (*counter)->scope && !(*counter)->by_host &&
+            !group_within_scope(group, (*counter)->scope))
+            return true;
+    return false;
+}
+
 static enum precedence precedence_of(const struct group *group)
 {
-    enum precedence precedence = PRECEDENCE_PLAIN;
+    enum precedence precedence = counts_for_others(group) ? PRECEDENCE_COUNTED : PRECEDENCE_PLAIN;
 
     VEC_EACH(wish, &group->traits->wishes)
         if (wish->check.kind == CHECK_AFFINITY && !wish->check.self)

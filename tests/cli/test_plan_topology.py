@@ -84,3 +84,12 @@ def test_a_pod_with_a_new_volume_leaves_its_sibling_the_only_seat_in_a_zone(plan
     first = plan(*storage.objects, *pods)
     second = plan_of(run_tenon, in_flight(first, launched=True))
     assert (len(second["existingNodes"]), second["nodeClaims"]) == (3, [])
+
+
+@pytest.mark.parametrize("zone", ZONES)
+def test_a_spread_allows_for_the_pods_that_it_counts_being_bound_first(plan, zone):
+    watcher = shop_pod("watcher", cpu="3", **spread(ZONE))
+    watcher["metadata"]["labels"] = {}
+    result = plan(watcher, *(shop_pod(name, nodeSelector={ZONE: zone}) for name in "ab"))
+    [claim] = [claim for claim in result.claims if "default/watcher" in claim["pods"]]
+    assert claim["zone"] != zone
