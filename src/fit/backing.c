@@ -129,6 +129,23 @@ static void add_support(struct backing *backing, uint32_t index, struct arena *a
         backing->charge[i] = MAX(backing->charge[i], option->charge[i]);
 }
 
+/* The types that DaemonSets leave too small in some offering that the claim would allow. */
+static const uint64_t *doubtful_types(const struct backing_request *request,
+                                      enum capacity_rank rank, struct arena *arena)
+{
+    const struct menu *menu = request->menu;
+    uint64_t *types = bitset_new(arena, bitset_words(menu->catalog->types.count));
+
+    BITSET_EACH(i, request->options, menu->words) {
+        const struct option *option = &menu->options.items[i];
+
+        if (option->rank >= rank &&
+            !vector_within(request->need, option->room, menu->context->axes->count))
+            bitset_add(types, (uint32_t)(option->type - menu->catalog->types.items));
+    }
+    return types;
+}
+
 /* Adds options, cheapest first, until every variety is met. */
 static bool widen(struct backing *backing, const struct backing_request *request,
                   struct arena *arena)
@@ -146,11 +163,21 @@ static bool widen(struct backing *backing, const struct backing_request *request
         search.varieties = ARENA_ARRAY(&scratch, struct variety, most);
     list_varieties(&search, rank);
     adds_variety(&search, backing->support.items[0]);
+
+    const uint64_t *doubtful = search.unmet && menu->daemons_follow_offering
+                                   ? doubtful_types(request, rank, &scratch)
+                                   : NULL;
+
     BITSET_EACH(i, request->options, menu->words) {
         const struct option *option = &menu->options.items[i];
 
         if (!search.unmet)
             break;
+        /* A claim can list such a type only by keeping to the preferred offering. */
+        if (doubtful &&
+            bitset_has(doubtful, (uint32_t)(option->type - menu->catalog->types.items)) &&
+            option->offering->labels != backing_option(backing)->offering->labels)
+            continue;
         if (option->rank >= rank && usable(request, option) && adds_variety(&search, i))
             add_support(backing, i, arena);
     }
@@ -184,16 +211,10 @@ static double expected_spot_price(const struct backing_request *request, uint32_
     return count ? sum / count : menu->options.items[cheapest].price;
 }
 
-struct backing *backing_find(const struct backing_request *request, struct arena *arena)
+static struct backing *back_option(const struct backing_request *request, uint32_t first,
+                                   struct arena *arena)
 {
     struct menu *menu = request->menu;
-    uint32_t first = BITSET_END;
-
-    for (int rank = 0; rank < RANK_COUNT && first == BITSET_END; rank++)
-        first = cheapest_of_rank(request, (enum capacity_rank)rank);
-    if (first == BITSET_END)
-        return NULL;
-
     const struct option *option = &menu->options.items[first];
     struct backing *backing = ARENA_NEW(arena, struct backing);
 
@@ -209,6 +230,26 @@ struct backing *backing_find(const struct backing_request *request, struct arena
     backing->price =
         option->rank == RANK_SPOT ? expected_spot_price(request, first) : option->price;
     return backing;
+}
+
+struct backing *backing_find(const struct backing_request *request, struct arena *arena)
+{
+    /* Short of minValues, a worse rank helps only where DaemonSets take less of its room. */
+    bool persists =
+        request->menu->daemons_follow_offering && request->flexibility != FLEXIBILITY_FULL;
+
+    for (enum capacity_rank rank = RANK_RESERVED; rank < RANK_COUNT; rank++) {
+        uint32_t first = cheapest_of_rank(request, rank);
+
+        if (first == BITSET_END)
+            continue;
+
+        struct backing *backing = back_option(request, first, arena);
+
+        if (backing || !persists)
+            return backing;
+    }
+    return NULL;
 }
 
 struct backing *backing_find_best(struct backing_request request, enum flexibility least,

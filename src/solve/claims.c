@@ -75,7 +75,7 @@ static void exclude_better_ranks(struct draft *draft, enum capacity_rank rank)
     }
 }
 
-/* Returns whether the preferred type is safe. */
+/* Returns whether the types of the support are all safe. */
 static bool find_unsafe_types(struct draft *draft)
 {
     draft->unsafe = bitset_new(draft->scratch, bitset_words(draft->menu->catalog->types.count));
@@ -83,8 +83,10 @@ static bool find_unsafe_types(struct draft *draft)
         BITSET_EACH(option, draft->labelled, draft->menu->words)
             if (!holds_pods(draft, option))
                 bitset_add(draft->unsafe, type_index(draft->menu, option));
-    return !bitset_has(draft->unsafe,
-                       type_index(draft->menu, draft->site->backing->support.items[0]));
+    VEC_EACH(option, &draft->site->backing->support)
+        if (bitset_has(draft->unsafe, type_index(draft->menu, *option)))
+            return false;
+    return true;
 }
 
 static void start_draft(struct draft *draft)

@@ -34,8 +34,11 @@ def spread(key):
 
 @pytest.fixture
 def plan(run_tenon):
-    def run(*objects, types=("c5.xlarge", "m5.xlarge")):
-        allowed = [requirement(TYPE, "In", *types), requirement(CAPACITY_TYPE, "In", "on-demand")]
+    def run(*objects, capacity_types=("on-demand",), **type_fields):
+        allowed = [
+            requirement(TYPE, "In", "c5.xlarge", "m5.xlarge", **type_fields),
+            requirement(CAPACITY_TYPE, "In", *capacity_types),
+        ]
         objects = [node_pool(requirements=allowed), *objects]
         return validate(Cluster(objects), plan_of(run_tenon, objects))
 
@@ -93,3 +96,10 @@ def test_a_spread_allows_for_the_pods_that_it_counts_being_bound_first(plan, zon
     result = plan(watcher, *(shop_pod(name, nodeSelector={ZONE: zone}) for name in "ab"))
     [claim] = [claim for claim in result.claims if "default/watcher" in claim["pods"]]
     assert claim["zone"] != zone
+
+
+def test_min_values_hold_when_a_daemon_makes_one_type_too_small_as_spot(plan):
+    daemon = shop_daemon(memory="1024Mi", nodeSelector={CAPACITY_TYPE: "spot"})
+    large = shop_pod("a", memory="6000Mi")
+    [claim] = plan(daemon, large, capacity_types=("spot", "on-demand"), minValues=2).claims
+    assert (claim["capacityType"], claim["alternatives"]) == ("on-demand", ["m5.xlarge"])
