@@ -73,7 +73,6 @@ struct json *planned_claim_json(const struct planned_claim *claim, const char *n
     for (uint32_t i = 0; i < MIN(claim->alternatives.count, MAX_ALTERNATIVES); i++)
         json_append(alternatives, json_new_string(atom_text(claim->alternatives.items[i]->name)));
     set_pods(&scratch, json, claim->pods);
-    json_set(json, "requirements", requirements_encode(claim->requirements));
     json_set(json, "requested", resources_encode(claim->used));
     json_set(json, "allocatable", resources_encode(claim->type->allocatable));
     json_set(json, "requirements", requirements_encode(claim->requirements));
