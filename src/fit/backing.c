@@ -238,6 +238,10 @@ struct backing *backing_find(const struct backing_request *request, struct arena
     bool persists =
         request->menu->daemons_follow_offering && request->flexibility != FLEXIBILITY_FULL;
 
+    if (!request->ignore_limits &&
+        !vector_within(request->menu->least_charge, request->menu->allowance,
+                       request->menu->limits.count))
+        return NULL;
     for (enum capacity_rank rank = RANK_RESERVED; rank < RANK_COUNT; rank++) {
         uint32_t first = cheapest_of_rank(request, rank);
 

@@ -326,6 +326,11 @@ static struct menu *finish(struct menu start, bool for_claim)
     if (divide_requirements(menu, for_claim ? (struct atoms){0} : menu->pool->default_keys))
         add_options(menu, for_claim);
     seat_daemons(menu);
+    menu->least_charge = ARENA_ARRAY(arena, int64_t, menu->limits.count);
+    VEC_EACH(option, &menu->options)
+        for (uint32_t i = 0; i < menu->limits.count; i++)
+            if (option == menu->options.items || option->charge[i] < menu->least_charge[i])
+                menu->least_charge[i] = option->charge[i];
     return menu;
 }
 

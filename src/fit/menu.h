@@ -54,7 +54,8 @@ struct menu {
     bool daemons_follow_offering;
 
     struct resources limits;
-    int64_t *allowance; /* what is left under each limit */
+    int64_t *least_charge; /* of any option */
+    int64_t *allowance;    /* what is left under each limit */
     struct map *columns;
 };
 

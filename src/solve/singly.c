@@ -4,7 +4,7 @@
 #include "solve/round_steps.h"
 
 enum {
-    GROWTH_WORK = 2000,            /* looking for a larger type */
+    GROWTH_WORK = 8000,            /* looking for a larger type */
     MOST_GROWTHS = 16,             /* that succeed, for one pod */
     MOST_WORK = 200 * 1000 * 1000, /* after which planned nodes take only what they have room for */
 };
