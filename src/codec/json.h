@@ -37,6 +37,9 @@ void json_free_indirect(struct json **value);
 void json_write(struct buf *out, const struct json *value);
 void json_write_pretty(struct buf *out, const struct json *value);
 
+/* json_write_pretty for a value that lies `depth` levels within a document. */
+void json_write_nested(struct buf *out, const struct json *value, int depth);
+
 /* Reading. A value of another type gives NULL, or the fallback. */
 
 enum json_type json_type(const struct json *value);

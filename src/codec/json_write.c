@@ -87,3 +87,8 @@ void json_write_pretty(struct buf *out, const struct json *value)
 {
     write_value(out, value, 0);
 }
+
+void json_write_nested(struct buf *out, const struct json *value, int depth)
+{
+    write_value(out, value, depth);
+}

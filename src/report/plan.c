@@ -80,18 +80,14 @@ struct json *planned_claim_json(const struct planned_claim *claim, const char *n
     return json;
 }
 
-struct json *plan_report_json(const struct plan_report *report)
+static struct json *all_but_claims_json(const struct plan_report *report)
 {
     SCOPED_ARENA(scratch);
     const struct plan *plan = report->plan;
-    const char *const *names = plan_claim_names(&scratch, plan);
     struct json *json = json_new_object();
-    struct json *claims = json_ensure_array(json, "nodeClaims");
     struct json *nodes = json_ensure_array(json, "existingNodes");
     struct json *unschedulable = json_ensure_array(json, "unschedulable");
 
-    for (uint32_t i = 0; i < plan->claims.count; i++)
-        json_append(claims, planned_claim_json(&plan->claims.items[i], names[i]));
     VEC_EACH(placement, &plan->placements) {
         struct json *node = json_append(nodes, json_new_object());
 
@@ -118,10 +114,49 @@ struct json *plan_report_json(const struct plan_report *report)
     return json;
 }
 
+/* Thousands of claims as one tree would take longer to allocate than to solve, so each is made,
+ * written and freed in turn. */
+static void write_json(struct buf *out, const struct plan_report *report, const char *const *names)
+{
+    const char *separator = "\n    ";
+    AUTO_JSON struct json *rest = all_but_claims_json(report);
+
+    buf_add_text(out, "{\n  \"nodeClaims\": [");
+    VEC_EACH(claim, &report->plan->claims) {
+        AUTO_JSON struct json *json = planned_claim_json(claim, *names++);
+
+        buf_add_text(out, separator);
+        json_write_nested(out, json, 2);
+        separator = ",\n    ";
+    }
+    buf_add_text(out, report->plan->claims.count ? "\n  ]" : "]");
+    JSON_EACH(member, rest) {
+        buf_printf(out, ",\n  \"%s\": ", json_key(member));
+        json_write_nested(out, member, 1);
+    }
+    buf_add_text(out, "\n}\n");
+}
+
+static void write_yaml(struct buf *out, const struct plan_report *report, const char *const *names)
+{
+    buf_add_text(out, report->plan->claims.count ? "nodeClaims:\n" : "nodeClaims: []\n");
+    VEC_EACH(claim, &report->plan->claims) {
+        struct json *item = json_new_array();
+
+        json_append(item, planned_claim_json(claim, *names++));
+        report_write_document_take(out, item, REPORT_YAML);
+    }
+    report_write_document_take(out, all_but_claims_json(report), REPORT_YAML);
+}
+
 void plan_report_write(struct buf *out, const struct plan_report *report, enum report_format format)
 {
-    if (report_is_document(format))
-        report_write_document_take(out, plan_report_json(report), format);
+    SCOPED_ARENA(scratch);
+
+    if (format == REPORT_JSON)
+        write_json(out, report, plan_claim_names(&scratch, report->plan));
+    else if (format == REPORT_YAML)
+        write_yaml(out, report, plan_claim_names(&scratch, report->plan));
     else
         plan_report_table(out, report, format == REPORT_WIDE);
 }

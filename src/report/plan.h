@@ -15,8 +15,7 @@ struct plan_report {
 void plan_report_write(struct buf *out, const struct plan_report *report,
                        enum report_format format);
 
-/* The caller owns both results. */
-struct json *plan_report_json(const struct plan_report *report);
+/* The caller owns the result. */
 struct json *planned_claim_json(const struct planned_claim *claim, const char *name);
 
 void plan_report_table(struct buf *out, const struct plan_report *report, bool wide);

@@ -31,7 +31,8 @@ def test_json_and_table_give_allocatable(run_tenon):
     assert [found[key] for key in BOX] == ["c5.large", 0.085, 1930, 3114, 29]
     table = run_tenon("catalog").stdout.splitlines()
     assert max(map(len, table)) <= 80
-    assert "c5.large amd64 1.93 3.04 29 0.0850 62.05 0.0340".split() in map(str.split, table)
+    rows = [" ".join(line.split()) for line in table]
+    assert "c5.large amd64 1.93 3.04 29 0.0850 62.05 0.0340" in rows
 
 
 def test_a_node_class_changes_allocatable(run_tenon):

@@ -1,10 +1,10 @@
-"""`plan`, `explain` and `snapshot` against a real API server, without a scheduler."""
+"""`plan`, `explain`, `snapshot` and `--catalog` against a real API server."""
 
 import json
 
 import yaml
 
-from support import manifests
+from support import fleet, manifests
 from support.manifests import manifest
 
 SECRET = "hunter2"
@@ -72,3 +72,13 @@ def test_looking_at_a_cluster(private_cluster, run_tenon):
     assert "forbidden" in run_tenon("plan", "--kubeconfig", stranger, status=1).stderr
     cluster.stop_api_server()
     assert "cannot read the cluster" in run_tenon("snapshot", env=env, status=1).stderr
+
+
+def test_the_simulated_cloud_sells_a_catalog_file(api, start_tenon, tmp_path):
+    box = {"name": "box", "price": 1, "cpuMilli": 2000, "memoryMiB": 2048, "pods": 10}
+    path = tmp_path / "catalog.json"
+    path.write_text(json.dumps({"instanceTypes": [box]}))
+    tenon = start_tenon("--catalog", str(path), *fleet.QUICK)
+    api.apply_all(manifests.ec2_node_class(), manifests.node_pool(), manifests.deployment())
+    tenon.eventually(lambda: api.list("Node"))
+    assert api.list("Node")[0]["metadata"]["labels"]["node.kubernetes.io/instance-type"] == "box"
