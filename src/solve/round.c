@@ -16,7 +16,7 @@ enum precedence {
 static bool counts_for_others(const struct group *group)
 {
     VEC_EACH(counter, &group->traits->feeds)
-        if ((*counter)->checked && (*counter)->scope && !(*counter)->by_host &&
+        if ((*counter)->checked && (*counter)->scope &&
             !group_within_scope(group, (*counter)->scope))
             return true;
     return false;

@@ -4,8 +4,8 @@ import pytest
 
 from support.manifests import daemon_set, node_pool, pod, requirement
 from support.oracle.cluster import Cluster
-from support.oracle.generate import Generator
-from support.oracle.machines import CAPACITY_TYPE, TYPE, ZONE, ZONES
+from support.oracle.generate import Generator, ready_node
+from support.oracle.machines import CAPACITY_TYPE, TYPE, TYPES, ZONE, ZONES
 from support.oracle.planning import plan_of
 from support.oracle.relaunch import in_flight
 from support.oracle.rules import HOSTNAME, REQUIRED
@@ -103,3 +103,10 @@ def test_min_values_hold_when_a_daemon_makes_one_type_too_small_as_spot(plan):
     large = shop_pod("a", memory="6000Mi")
     [claim] = plan(daemon, large, capacity_types=("spot", "on-demand"), minValues=2).claims
     assert (claim["capacityType"], claim["alternatives"]) == ("on-demand", ["m5.xlarge"])
+
+
+def test_a_spread_by_host_does_not_share_a_node_with_pods_that_would_block_it(plan):
+    kind = TYPES["m5.xlarge"]
+    node = ready_node("old", kind.labels | {HOSTNAME: "old"}, [], kind.allocatable)
+    result = plan(node, shop_pod("watcher", cpu="2", **spread(HOSTNAME)), shop_pod("a", cpu="1"))
+    assert result.report["existingNodes"] == [{"name": "old", "pods": ["default/a"]}]

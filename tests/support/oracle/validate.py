@@ -95,7 +95,7 @@ def _search_order(waiting, bound, nodes):
     return None
 
 
-def _counts_daemons_widely(pod, cluster):
+def counts_daemons_widely(pod, cluster):
     """tenon leaves planned nodes' DaemonSet pods out of a spread over zones and the like."""
     wide = [spread for spread in pod.spreads if spread["topologyKey"] != rules.HOSTNAME]
     return any(pod.means(spread, daemon) for spread in wide for daemon in cluster.daemons)
@@ -113,7 +113,7 @@ def binding_order(plan, nodes):
     order = []
     for waiting in _entangled_sets(placements):
         found = _search_order(waiting, residents, nodes)
-        if not found and any(_counts_daemons_widely(pod, plan.cluster) for pod, _ in waiting):
+        if not found and any(counts_daemons_widely(pod, plan.cluster) for pod, _ in waiting):
             continue
         assert found, f"no order of binding: {[(p.name, n.name) for p, n in waiting]}"
         order += found
