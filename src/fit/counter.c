@@ -160,7 +160,7 @@ static int32_t spread_floor(const struct check *check)
 bool check_relies_on_daemons(const struct check *check)
 {
     return check->kind == CHECK_AFFINITY && check->counter->daemons &&
-           (check->self || !check->counter->fed_by_guests);
+           (check->self || !check->counter->fed_by_guests || check->counter->universal_daemons);
 }
 
 static int32_t skew_left_by_daemons(const struct check *check)

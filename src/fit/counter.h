@@ -38,7 +38,7 @@ struct counter {
     struct scope *scope;
     VEC(const struct atom *) openable; /* domains where a pool could launch a node for the pod */
     bool open;                         /* by host: a pool could launch one at all */
-    int32_t universal_daemons; /* by host: how many of `daemons` run on every node, old or new */
+    int32_t universal_daemons; /* by host: how many of `daemons` run on every node that matters */
     int32_t patchy_count;      /* ... and on only some */
     uint64_t *patchy_daemons;
     struct {

@@ -163,13 +163,14 @@ static void hold_nominations(struct world *world)
     }
 }
 
+/* On every new node, and on the real ones within `scope`, if that is given. */
 static bool runs_throughout(const struct world *world, uint32_t daemon, const struct scope *scope)
 {
     VEC_EACH(menu, &world->menus)
         if (bitset_count((*menu)->daemon_options[daemon], (*menu)->words) < (*menu)->options.count)
             return false;
     VEC_EACH(site, &world->sites)
-        if (bitset_has(scope->sites, (*site)->index) &&
+        if (scope && bitset_has(scope->sites, (*site)->index) &&
             !site_attracts_daemon(*site, &world->daemons.items[daemon]))
             return false;
     return true;
@@ -189,7 +190,7 @@ static void note_daemon_feeds(struct world *world)
             struct counter *counter = *fed;
 
             add_daemon(world, &counter->daemons, i);
-            if (!counter->scope || !counter->by_host)
+            if (!counter->by_host)
                 continue;
             if (runs_throughout(world, i, counter->scope)) {
                 counter->universal_daemons++;

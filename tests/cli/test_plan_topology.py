@@ -110,3 +110,11 @@ def test_a_spread_by_host_does_not_share_a_node_with_pods_that_would_block_it(pl
     node = ready_node("old", kind.labels | {HOSTNAME: "old"}, [], kind.allocatable)
     result = plan(node, shop_pod("watcher", cpu="2", **spread(HOSTNAME)), shop_pod("a", cpu="1"))
     assert result.report["existingNodes"] == [{"name": "old", "pods": ["default/a"]}]
+
+
+def test_a_daemon_meets_an_affinity_that_an_unschedulable_pod_would_also_meet(plan):
+    term = {"topologyKey": HOSTNAME, "labelSelector": SHOP}
+    follower = shop_pod("follower", affinity={"podAffinity": {REQUIRED: [term]}})
+    follower["metadata"]["labels"] = {}
+    [claim] = plan(shop_daemon(), shop_pod("huge", cpu="64"), follower).claims
+    assert claim["pods"] == ["default/follower"]
