@@ -148,7 +148,7 @@ static void draft_decode(struct decoder *d, const struct json *metadata,
 
     pod->grace_period_ms = grace < 0 ? SECOND_MS : multiply_saturating(grace, SECOND_MS);
     pod->node_name = field_atom(d, spec, "nodeName");
-    pod->gated = json_first(field_objects(d, spec, "schedulingGates")) != NULL;
+    pod->gate = field_atom(d, json_first(field_objects(d, spec, "schedulingGates")), "name");
     pod->volume_claims = volume_claims_decode(d, spec, pod->meta.name);
     pod->resource_claims = resource_claims_decode(d, spec);
     status_decode(d, source->status, pod);

@@ -24,6 +24,28 @@ static const struct {
     {"vsphereVolume", "kubernetes.io/vsphere-volume", "csi.vsphere.vmware.com"},
 };
 
+static unsigned access_modes_decode(struct decoder *d, const struct json *spec)
+{
+    static const char *const names[] = {"ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany",
+                                        "ReadWriteOncePod"};
+    unsigned modes = 0;
+
+    JSON_EACH(mode, field_strings(d, spec, "accessModes"))
+        for (unsigned i = 0; i < LENGTH(names); i++)
+            modes |= (unsigned)text_equal(json_string(mode), names[i]) << i;
+    return modes;
+}
+
+static int64_t size_decode(struct decoder *d, const struct json *parent, const char *key)
+{
+    return resources_get(field_resources(d, parent, key), decoder_atom(d, "storage"));
+}
+
+static bool is_block(struct decoder *d, const struct json *spec)
+{
+    return text_equal(field_string(d, spec, "volumeMode", ""), "Block");
+}
+
 void volume_claim_decode(struct decoder *d, const struct kind_source *source, void *object)
 {
     struct volume_claim *claim = object;
@@ -35,8 +57,10 @@ void volume_claim_decode(struct decoder *d, const struct kind_source *source, vo
     claim->volume_name = field_text(d, source->spec, "volumeName", NULL);
     claim->selected_node = field_text(d, annotations, "volume.kubernetes.io/selected-node", NULL);
     claim->lost = text_equal(field_string(d, source->status, "phase", ""), "Lost");
-    JSON_EACH(mode, field_strings(d, source->spec, "accessModes"))
-        claim->single_pod |= text_equal(json_string(mode), "ReadWriteOncePod");
+    claim->selector = field_selector(d, source->spec, "selector");
+    claim->bytes = size_decode(d, field_object(d, source->spec, "resources"), "requests");
+    claim->modes = access_modes_decode(d, source->spec);
+    claim->block = is_block(d, source->spec);
 }
 
 /* A regional disk's label lists its zones: "a__b". */
@@ -83,6 +107,22 @@ static struct node_terms narrowed(struct decoder *d, struct node_terms terms,
     return (struct node_terms){items, terms.count, true};
 }
 
+static void offer_decode(struct decoder *d, const struct kind_source *source, struct volume *volume)
+{
+    const struct json *claim = field_object(d, source->spec, "claimRef");
+
+    volume->available =
+        text_equal(field_string(d, source->status, "phase", "Available"), "Available");
+    if (!volume->available)
+        return;
+    volume->storage_class = field_text(d, source->spec, "storageClassName", "");
+    volume->claim_namespace = field_text(d, claim, "namespace", "default");
+    volume->claim_name = field_text(d, claim, "name", NULL);
+    volume->bytes = size_decode(d, source->spec, "capacity");
+    volume->modes = access_modes_decode(d, source->spec);
+    volume->block = is_block(d, source->spec);
+}
+
 void volume_decode(struct decoder *d, const struct kind_source *source, void *object)
 {
     struct volume *volume = object;
@@ -90,6 +130,7 @@ void volume_decode(struct decoder *d, const struct kind_source *source, void *ob
         field_node_terms(d, field_object(d, source->spec, "nodeAffinity"), "required");
 
     volume->node_affinity = narrowed(d, affinity, label_topology(d, volume->meta.labels));
+    offer_decode(d, source, volume);
     volume->driver = field_atom(d, field_object(d, source->spec, "csi"), "driver");
     for (size_t i = 0; i < LENGTH(migrated); i++)
         if (field_object(d, source->spec, migrated[i].source))

@@ -117,41 +117,38 @@ static bool adds_variety(struct search *search, uint32_t option)
     return adds;
 }
 
-static void add_support(struct backing *backing, uint32_t index, struct arena *arena)
+static void add_support(struct backing *backing, uint32_t index, const int64_t *room,
+                        struct arena *arena)
 {
     const struct menu *menu = backing->menu;
-    const struct option *option = &menu->options.items[index];
 
     vec_push_in(arena, &backing->support, index);
     for (uint32_t i = 0; i < menu->context->axes->count; i++)
-        backing->room[i] = MIN(backing->room[i], option->room[i]);
+        backing->room[i] = MIN(backing->room[i], room[i]);
     for (uint32_t i = 0; i < menu->limits.count; i++)
-        backing->charge[i] = MAX(backing->charge[i], option->charge[i]);
+        backing->charge[i] = MAX(backing->charge[i], menu->options.items[index].charge[i]);
 }
 
-/* The types that DaemonSets leave too small in some offering that the claim would allow. */
-static const uint64_t *doubtful_types(const struct backing_request *request,
-                                      enum capacity_rank rank, struct arena *arena)
+/* A claim lists types, not offerings. So either every offering of each type holds the pods, or
+ * the claim is held to the zone and capacity type of the preferred one. */
+static bool may_support(const struct backing_request *request, const struct option *preferred,
+                        const struct option *option, bool one_offering)
 {
-    const struct menu *menu = request->menu;
-    uint64_t *types = bitset_new(arena, bitset_words(menu->catalog->types.count));
-
-    BITSET_EACH(i, request->options, menu->words) {
-        const struct option *option = &menu->options.items[i];
-
-        if (option->rank >= rank &&
-            !vector_within(request->need, option->room, menu->context->axes->count))
-            bitset_add(types, (uint32_t)(option->type - menu->catalog->types.items));
-    }
-    return types;
+    if (option->rank < preferred->rank || option->cell != preferred->cell ||
+        !usable(request, option))
+        return false;
+    if (one_offering)
+        return option->offering->labels == preferred->offering->labels;
+    return option->sure_room == option->room ||
+           vector_within(request->need, option->sure_room, request->menu->context->axes->count);
 }
 
-/* Adds options, cheapest first, until every variety is met. */
-static bool widen(struct backing *backing, const struct backing_request *request,
-                  struct arena *arena)
+/* Adds options to `first`, cheapest first, until every variety is met. */
+static struct backing *widen(const struct backing_request *request, uint32_t first,
+                             bool one_offering, struct arena *arena)
 {
-    const struct menu *menu = request->menu;
-    enum capacity_rank rank = backing_option(backing)->rank;
+    struct menu *menu = request->menu;
+    const struct option *preferred = &menu->options.items[first];
     struct variety on_stack[MOST_VARIETIES];
     struct search search = {request, on_stack};
     uint32_t most = 1;
@@ -161,27 +158,33 @@ static bool widen(struct backing *backing, const struct backing_request *request
         most += requirement->min_values > 0;
     if (most > MOST_VARIETIES)
         search.varieties = ARENA_ARRAY(&scratch, struct variety, most);
-    list_varieties(&search, rank);
-    adds_variety(&search, backing->support.items[0]);
+    list_varieties(&search, preferred->rank);
+    adds_variety(&search, first);
 
-    const uint64_t *doubtful = search.unmet && menu->daemons_follow_offering
-                                   ? doubtful_types(request, rank, &scratch)
-                                   : NULL;
+    bool sure = search.unmet && !one_offering;
 
+    if (sure && !may_support(request, preferred, preferred, false))
+        return NULL;
+
+    struct backing *backing = ARENA_NEW(arena, struct backing);
+
+    *backing = (struct backing){
+        .menu = menu,
+        .flexibility = request->flexibility,
+        .room = arena_copy(arena, sure ? preferred->sure_room : preferred->room,
+                           menu->context->axes->count, sizeof(int64_t)),
+        .charge = arena_copy(arena, preferred->charge, menu->limits.count, sizeof(int64_t)),
+    };
+    vec_push_in(arena, &backing->support, first);
     BITSET_EACH(i, request->options, menu->words) {
         const struct option *option = &menu->options.items[i];
 
         if (!search.unmet)
             break;
-        /* A claim can list such a type only by keeping to the preferred offering. */
-        if (doubtful &&
-            bitset_has(doubtful, (uint32_t)(option->type - menu->catalog->types.items)) &&
-            option->offering->labels != backing_option(backing)->offering->labels)
-            continue;
-        if (option->rank >= rank && usable(request, option) && adds_variety(&search, i))
-            add_support(backing, i, arena);
+        if (may_support(request, preferred, option, one_offering) && adds_variety(&search, i))
+            add_support(backing, i, sure ? option->sure_room : option->room, arena);
     }
-    return !search.unmet;
+    return search.unmet ? NULL : backing;
 }
 
 /* A spot launch goes where there is capacity, which is seldom just the cheapest offering. */
@@ -211,47 +214,40 @@ static double expected_spot_price(const struct backing_request *request, uint32_
     return count ? sum / count : menu->options.items[cheapest].price;
 }
 
-static struct backing *back_option(const struct backing_request *request, uint32_t first,
-                                   struct arena *arena)
+static struct backing *find_of_rank(const struct backing_request *request, enum capacity_rank rank,
+                                    struct arena *arena)
 {
-    struct menu *menu = request->menu;
-    const struct option *option = &menu->options.items[first];
-    struct backing *backing = ARENA_NEW(arena, struct backing);
+    const struct menu *menu = request->menu;
+    uint32_t first = cheapest_of_rank(request, rank);
 
-    *backing = (struct backing){
-        .menu = menu,
-        .flexibility = request->flexibility,
-        .room = arena_copy(arena, option->room, menu->context->axes->count, sizeof(int64_t)),
-        .charge = arena_copy(arena, option->charge, menu->limits.count, sizeof(int64_t)),
-    };
-    vec_push_in(arena, &backing->support, first);
-    if (!widen(backing, request, arena))
+    if (first == BITSET_END)
         return NULL;
-    backing->price =
-        option->rank == RANK_SPOT ? expected_spot_price(request, first) : option->price;
+
+    struct backing *backing = widen(request, first, false, arena);
+
+    if (!backing && menu->daemons_follow_offering)
+        backing = widen(request, first, true, arena);
+    if (backing)
+        backing->price = rank == RANK_SPOT ? expected_spot_price(request, first)
+                                           : menu->options.items[first].price;
     return backing;
 }
 
 struct backing *backing_find(const struct backing_request *request, struct arena *arena)
 {
-    /* Short of minValues, a worse rank helps only where DaemonSets take less of its room. */
-    bool persists =
-        request->menu->daemons_follow_offering && request->flexibility != FLEXIBILITY_FULL;
-
     if (!request->ignore_limits &&
         !vector_within(request->menu->least_charge, request->menu->allowance,
                        request->menu->limits.count))
         return NULL;
-    for (enum capacity_rank rank = RANK_RESERVED; rank < RANK_COUNT; rank++) {
-        uint32_t first = cheapest_of_rank(request, rank);
+    for (int rank = 0; rank < RANK_COUNT; rank++) {
+        struct backing *backing = find_of_rank(request, (enum capacity_rank)rank, arena);
 
-        if (first == BITSET_END)
-            continue;
-
-        struct backing *backing = back_option(request, first, arena);
-
-        if (backing || !persists)
+        if (backing)
             return backing;
+        /* Too few spot types call for a smaller node, not for a dearer capacity type. */
+        if (rank == RANK_SPOT && request->flexibility == FLEXIBILITY_FULL &&
+            cheapest_of_rank(request, RANK_SPOT) != BITSET_END)
+            break;
     }
     return NULL;
 }

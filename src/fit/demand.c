@@ -3,6 +3,10 @@
 #include "fit/fit.h"
 #include "fit/memo.h"
 
+enum {
+    MOST_WAYS = 4096 /* after which later terms are not tried */
+};
+
 struct key_list {
     const struct atom **items;
     uint32_t count;
@@ -174,7 +178,7 @@ void demand_list_ways(struct world *world, struct demand *demand)
     VEC(struct way) ways = {0};
 
     demand_list_choices(world, demand);
-    for (uint32_t i = 0; i < demand->choices.count; i++) {
+    for (uint32_t i = 0; i < demand->choices.count && ways.count < MOST_WAYS; i++) {
         VEC_EACH(variant, choice_variants(world, demand->choices.items[i], keys)) {
             struct way way = {*variant, .term = i / (demand->choices.count / terms)};
 

@@ -1,6 +1,7 @@
 #include "fit/fit.h"
 
 #include "fit/demand.h"
+#include "fit/sharing.h"
 
 static const struct requirement *first_unmet(const struct site *site,
                                              const struct node_terms *terms)
@@ -53,7 +54,7 @@ struct misfit fit_real(struct world *world, struct demand *demand, const struct 
     if (site->sick)
         return (struct misfit){MISFIT_NOT_READY};
 
-    int axis = site_shortage(site, demand->group->need, world->axes.count);
+    int axis = site_shortage(site, group_need_at(world, demand->group, site), world->axes.count);
 
     if (axis >= 0)
         return (struct misfit){MISFIT_RESOURCE, .axis = axis};
@@ -159,7 +160,7 @@ const struct backing *fit_planned(struct world *world, const struct demand *dema
 {
     const struct backing *backing = site->backing;
     const struct choice_match *match = &choice->matches[backing->menu->index];
-    const int64_t *need = demand->group->need;
+    const int64_t *need = group_need_at(world, demand->group, site);
 
     if (!match->options || !custom_labels_agree(site, match) ||
         !neighbours_allow(world, demand, choice, site))
@@ -176,7 +177,7 @@ const struct backing *fit_new(struct world *world, const struct group *group,
 
     VEC_EACH(menu, &world->menus) {
         struct backing_request request = {*menu, choice->matches[(*menu)->index].options,
-                                          group->need};
+                                          group->need_alone};
 
         if (best && (*menu)->pool->weight < best->menu->pool->weight)
             break;
@@ -251,7 +252,7 @@ void fit_count(struct world *world, const struct group *group, const struct site
 
 void fit_place(struct world *world, struct site *site, struct guest guest)
 {
-    vector_add(site->used, guest.group->need, 1, world->axes.count);
+    vector_add(site->used, group_need_at(world, guest.group, site), 1, world->axes.count);
     VEC_EACH(port, &guest.pod->class->host_ports)
         vec_push_in(world->arena, &site->ports, port);
     vec_push_in(world->arena, &site->guests, guest);
@@ -262,7 +263,7 @@ void fit_take_back(struct world *world, struct site *site)
 {
     struct guest guest = site->guests.items[--site->guests.count];
 
-    vector_add(site->used, guest.group->need, -1, world->axes.count);
+    vector_add(site->used, group_need_at(world, guest.group, site), -1, world->axes.count);
     site->ports.count -= guest.pod->class->host_ports.count;
     fit_count(world, guest.group, site, -1);
 }

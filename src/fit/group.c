@@ -1,7 +1,7 @@
 #include "fit/group.h"
 
 #include "fit/memo.h"
-#include "fit/world.h"
+#include "fit/sharing.h"
 
 /* Limits on the work that one pod can cause. Real pods stay far below them. */
 enum {
@@ -16,6 +16,7 @@ enum preference_kind {
     PREFER_NODE,
     PREFER_SPREAD,
     PREFER_NO_SOFT_TAINT,
+    PREFER_VOLUMES_NODE,
 };
 
 struct preference {
@@ -57,6 +58,12 @@ static const char *refusal_of(const struct pod *pod, const struct storage_need *
                             "it has more than %d affinity terms, topologySpreadConstraints and "
                             "host ports, which is tenon's limit",
                             MOST_RULES);
+    if (choices * (class->pod_terms.count + class->spreads.count) > MOST_RULES)
+        return arena_printf(
+            arena,
+            "its nodeSelectorTerms combine with its affinity terms and "
+            "topologySpreadConstraints in more than %d ways, which is tenon's limit",
+            MOST_RULES);
     return NULL;
 }
 
@@ -75,6 +82,14 @@ static const int64_t *need_of(const struct world *world, const struct pod *pod,
     return need;
 }
 
+static const int64_t *with_shared_volumes(struct world *world, const struct group *group)
+{
+    if (!group->storage->shared.count)
+        return group->need;
+    return arena_copy(world->arena, sharing_need_at(world, group, &(struct site){0}),
+                      world->axes.count, sizeof(int64_t));
+}
+
 static void note_check(const struct check *check)
 {
     check->counter->checked = true;
@@ -86,6 +101,7 @@ static struct group *group_new(struct world *world, const struct pod *pod,
 {
     struct group *group = ARENA_NEW(world->arena, struct group);
 
+    traits = sharing_traits(world, traits, storage);
     *group = (struct group){
         .index = world->groups.count,
         .sample = pod,
@@ -94,6 +110,7 @@ static struct group *group_new(struct world *world, const struct pod *pod,
         .need = need_of(world, pod, storage),
         .refusal = refusal_of(pod, storage, world->arena),
     };
+    group->need_alone = with_shared_volumes(world, group);
     vec_push_in(world->arena, &world->groups, group);
     VEC_EACH(check, &traits->checks)
         note_check(check);
@@ -144,6 +161,8 @@ static int compare_preferences(const void *left, const void *right)
 
 static enum preference_kind wish_kind(const struct wish *wish)
 {
+    if (sharing_made(wish))
+        return PREFER_VOLUMES_NODE;
     if (wish->check.kind == CHECK_SPREAD)
         return PREFER_SPREAD;
     return wish->check.kind == CHECK_AFFINITY ? PREFER_POD_AFFINITY : PREFER_POD_ANTI_AFFINITY;

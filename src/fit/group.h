@@ -34,8 +34,9 @@ struct group {
     const struct pod *sample;
     const struct traits *traits;
     const struct storage_need *storage;
-    const int64_t *need;
-    const char *refusal; /* NULL, or why such a pod is not placed at all */
+    const int64_t *need;       /* on any node */
+    const int64_t *need_alone; /* on one that has none of its shared volumes yet */
+    const char *refusal;       /* NULL, or why such a pod is not placed at all */
 
     /* Made on first use. */
     VEC(struct demand) demands;

@@ -82,7 +82,23 @@ static bool pool_meets(const struct menu *menu, const struct atom *key,
     return requirement_allows(requirement, pool_label(menu, key));
 }
 
-bool menu_narrow(const struct menu *menu, uint64_t *options, const struct requirement *requirement)
+typedef bool cell_test_fn(const struct requirement *cell, const struct requirement *requirement);
+
+static void narrow_by_cell(const struct menu *menu, uint64_t *options,
+                           const struct requirement *requirement, cell_test_fn *passes)
+{
+    VEC_EACH(cell, &menu->cells) {
+        const struct requirement *values = requirements_find(*cell, requirement->key);
+
+        if (values && !passes(values, requirement))
+            BITSET_EACH(i, options, menu->words)
+                if (menu->options.items[i].cell == cell)
+                    bitset_remove(options, i);
+    }
+}
+
+static bool narrow(const struct menu *menu, uint64_t *options,
+                   const struct requirement *requirement, cell_test_fn *passes)
 {
     const struct atom *key = label_canonical_key(requirement->key);
 
@@ -101,8 +117,15 @@ bool menu_narrow(const struct menu *menu, uint64_t *options, const struct requir
         }
     } else if (!pool_meets(menu, key, requirement)) {
         memset(options, 0, menu->words * sizeof(*options));
+    } else {
+        narrow_by_cell(menu, options, requirement, passes);
     }
     return bitset_next(options, menu->words, 0) != BITSET_END;
+}
+
+bool menu_narrow(const struct menu *menu, uint64_t *options, const struct requirement *requirement)
+{
+    return narrow(menu, options, requirement, cell_admits);
 }
 
 /* Sorts the requirements into firm, default and custom. Returns false if the pool's own labels
@@ -130,6 +153,7 @@ static bool divide_requirements(struct menu *menu, struct atoms default_keys)
     menu->firm = requirements_make(arena, firm.items, firm.count);
     menu->defaults = requirements_make(arena, defaults.items, defaults.count);
     menu->custom = requirements_make(arena, custom.items, custom.count);
+    menu->cells = cells_divide(menu->custom, menu->context->daemons, arena);
     return true;
 }
 
@@ -188,13 +212,33 @@ static const int64_t *type_room(const struct menu *menu, const struct instance_t
     return room;
 }
 
-static bool offering_meets(const struct menu *menu, const struct instance_type *type,
-                           const struct offering *offering)
+/* How many of `requirements` it meets before one that it does not. */
+static uint32_t offering_progress(const struct menu *menu, struct requirements requirements,
+                                  const struct instance_type *type, const struct offering *offering)
 {
-    VEC_EACH(requirement, &menu->firm)
-        if (!requirement_allows(requirement, provider_label(type, offering, requirement->key)))
-            return false;
-    return true;
+    uint32_t met = 0;
+
+    VEC_EACH(requirement, &requirements) {
+        if (!requirement_allows(requirement, provider_label(type, offering, requirement->key)) &&
+            catalog_decides(menu->catalog, requirement->key))
+            break;
+        met++;
+    }
+    return met;
+}
+
+uint32_t menu_requirements_met(const struct menu *menu, struct requirements requirements)
+{
+    uint32_t most = 0;
+
+    VEC_EACH(type, &menu->catalog->types) {
+        VEC_EACH(offering, &type->offerings) {
+            uint32_t met = offering_progress(menu, requirements, type, offering);
+
+            most = MAX(most, met);
+        }
+    }
+    return most;
 }
 
 static void add_type(struct menu *menu, const struct instance_type *type, bool for_claim)
@@ -203,7 +247,8 @@ static void add_type(struct menu *menu, const struct instance_type *type, bool f
     const int64_t *charge = NULL;
 
     VEC_EACH(offering, &type->offerings) {
-        if ((!offering->available && !for_claim) || !offering_meets(menu, type, offering))
+        if ((!offering->available && !for_claim) ||
+            offering_progress(menu, menu->firm, type, offering) < menu->firm.count)
             continue;
         if (!room) {
             room = type_room(menu, type, !for_claim && !menu->context->ignore_headroom);
@@ -220,8 +265,11 @@ static void add_type(struct menu *menu, const struct instance_type *type, bool f
             .stock = for_claim ? NULL : stock_of(menu, type, offering),
         };
 
-        vec_push_in(menu->context->arena, &menu->options, option);
-        menu->rank_counts[option.rank]++;
+        VEC_EACH(cell, &menu->cells) {
+            option.cell = cell;
+            vec_push_in(menu->context->arena, &menu->options, option);
+            menu->rank_counts[option.rank]++;
+        }
     }
 }
 
@@ -235,6 +283,8 @@ static int compare_options(const void *left, const void *right)
         return COMPARE(a->price, b->price);
     if (a->rank != b->rank)
         return COMPARE(a->rank, b->rank);
+    if (a->cell != b->cell)
+        return COMPARE(a->cell, b->cell);
     return a->type != b->type ? COMPARE(a->type, b->type) : COMPARE(a->offering, b->offering);
 }
 
@@ -262,14 +312,14 @@ static void narrow_for_daemon(struct menu *menu, uint64_t *options, struct requi
     VEC_EACH(requirement, &term) {
         const struct atom *key = label_canonical_key(requirement->key);
 
-        menu_narrow(menu, options, requirement);
+        narrow(menu, options, requirement, requirement_overlaps);
         if (menu->options.count && catalog_decides(menu->catalog, key) &&
             !labels_get(menu->options.items[0].type->labels, key))
             menu->daemons_follow_offering = true;
     }
 }
 
-/* A daemon that selects on a custom label counts wherever the claim could still suit it. */
+/* A daemon that selects on a custom label counts in each cell that could suit it. */
 static uint64_t *options_for_daemon(struct menu *menu, const struct pod_class *class)
 {
     struct arena *arena = menu->context->arena;
@@ -313,6 +363,31 @@ static void seat_daemons(struct menu *menu)
     }
 }
 
+static void find_sure_rooms(struct menu *menu)
+{
+    const struct axes *axes = menu->context->axes;
+    struct arena *arena = menu->context->arena;
+
+    VEC_EACH(option, &menu->options)
+        option->sure_room = option->room;
+    if (!menu->daemons_follow_offering)
+        return;
+
+    int64_t **least =
+        ARENA_ARRAY(arena, int64_t *, (size_t)menu->catalog->types.count * menu->cells.count);
+
+    VEC_EACH(option, &menu->options) {
+        int64_t **room = &least[(option->type - menu->catalog->types.items) * menu->cells.count +
+                                (option->cell - menu->cells.items)];
+
+        if (!*room)
+            *room = arena_copy(arena, option->room, axes->count, sizeof(int64_t));
+        for (uint32_t i = 0; i < axes->count; i++)
+            (*room)[i] = MIN((*room)[i], option->room[i]);
+        option->sure_room = *room;
+    }
+}
+
 static struct menu *finish(struct menu start, bool for_claim)
 {
     struct arena *arena = start.context->arena;
@@ -331,6 +406,7 @@ static struct menu *finish(struct menu start, bool for_claim)
         for (uint32_t i = 0; i < menu->limits.count; i++)
             if (option == menu->options.items || option->charge[i] < menu->least_charge[i])
                 menu->least_charge[i] = option->charge[i];
+    find_sure_rooms(menu);
     return menu;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bitset.h"
-#include "fit/daemons.h"
+#include "fit/cells.h"
 #include "model/catalog.h"
 #include "model/pool.h"
 
@@ -18,11 +18,13 @@ enum capacity_rank {
 struct option {
     const struct instance_type *type;
     const struct offering *offering;
+    const struct requirements *cell;
     double price; /* with the per-node cost */
     enum capacity_rank rank;
-    const int64_t *room;   /* after DaemonSets and headroom */
-    const int64_t *charge; /* what it counts for against each of the pool's limits */
-    int64_t *stock;        /* what is left of its reservation; NULL if it has none */
+    const int64_t *room;      /* after DaemonSets and headroom */
+    const int64_t *sure_room; /* the least of any offering of its type */
+    const int64_t *charge;    /* what it counts for against each of the pool's limits */
+    int64_t *stock;           /* what is left of its reservation; NULL if it has none */
 };
 
 /* What the menus of one solve share. */
@@ -46,6 +48,7 @@ struct menu {
     struct requirements firm;     /* on labels that the provider sets: every option meets them */
     struct requirements defaults; /* the same, but a pod may override them */
     struct requirements custom;   /* on labels that the claim has yet to choose */
+    struct cells cells;
 
     VEC(struct option) options;
     uint32_t words;
@@ -69,9 +72,12 @@ struct menu *menu_of_claim(const struct menu_context *context, const struct node
 /* The label's value on each option, NULL where it is absent. */
 const struct atom *const *menu_column(const struct menu *menu, const struct atom *key);
 
-/* Removes from `options` those that fail `requirement`. On a custom key that is all or none of
- * them. Returns whether any are left. */
+/* Removes from `options` those that fail `requirement`. On a custom key that goes by their
+ * cells. Returns whether any are left. */
 bool menu_narrow(const struct menu *menu, uint64_t *options, const struct requirement *requirement);
+
+/* How many of `requirements`, from the first, some offering of the catalog meets together. */
+uint32_t menu_requirements_met(const struct menu *menu, struct requirements requirements);
 
 bool catalog_decides(const struct catalog *catalog, const struct atom *key);
 

@@ -176,6 +176,19 @@ static struct scope *scope_for(struct topology *topology, const struct pod_class
     return *slot;
 }
 
+struct counter *topology_add_counter(struct topology *topology, const struct atom *key)
+{
+    struct counter *counter = ARENA_NEW(topology->arena, struct counter);
+
+    counter->index = topology->counters.count;
+    counter->key = key;
+    counter->by_host = key == KNOWN(LABEL_HOSTNAME);
+    counter->total = ARENA_NEW(topology->arena, int64_t);
+    tally_init(&counter->pods, topology->arena);
+    vec_push_in(topology->arena, &topology->counters, counter);
+    return counter;
+}
+
 static struct counter *counter_for(struct topology *topology, enum check_kind kind,
                                    struct matcher *matcher, const struct atom *topology_key,
                                    struct scope *scope)
@@ -192,16 +205,11 @@ static struct counter *counter_for(struct topology *topology, enum check_kind ki
     void **slot = memo_slot(topology->memo, &key);
 
     if (!*slot) {
-        struct counter *counter = ARENA_NEW(arena, struct counter);
+        struct counter *counter = topology_add_counter(topology, topology_key);
 
-        counter->index = topology->counters.count;
-        counter->key = topology_key;
-        counter->by_host = topology_key == KNOWN(LABEL_HOSTNAME);
         counter->scope = scope;
-        counter->total =
-            kind == CHECK_AFFINITY ? &matcher->affinity_total : ARENA_NEW(arena, int64_t);
-        tally_init(&counter->pods, arena);
-        vec_push_in(arena, &topology->counters, counter);
+        if (kind == CHECK_AFFINITY)
+            counter->total = &matcher->affinity_total;
         vec_push_in(arena, kind == CHECK_REPELLED ? &matcher->repellers : &matcher->counters,
                     counter);
         *slot = counter;

@@ -42,6 +42,9 @@ struct topology {
 void topology_init(struct topology *topology, const struct snapshot *snapshot,
                    bool ignore_preferences, struct arena *arena);
 
+/* A counter that no pod is matched to. */
+struct counter *topology_add_counter(struct topology *topology, const struct atom *key);
+
 /* Every pod's anti-affinity binds others; only a pod `to_place` needs its own rules. */
 void topology_introduce(struct topology *topology, const struct pod *pod, bool to_place);
 

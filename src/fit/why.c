@@ -152,3 +152,18 @@ const char *why_unschedulable(struct world *world, struct group *group, struct a
     describe_sites(&text, world, group_least_demand(world, group));
     return arena_strdup(arena, buf_text(&text));
 }
+
+const char *why_with_volumes(struct world *world, const struct pod *pod, const char *reason,
+                             struct arena *arena)
+{
+    SCOPED_BUF(volumes);
+
+    storage_describe(&volumes, world->storage, pod);
+    return volumes.length ? arena_printf(arena, "%s; %s", reason, buf_text(&volumes)) : reason;
+}
+
+const char *why_gated(const struct pod *pod, struct arena *arena)
+{
+    return arena_printf(arena, "spec.schedulingGates holds it back until %s is removed",
+                        pod->gate->text);
+}

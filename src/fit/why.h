@@ -12,3 +12,9 @@ bool why_not_pool(struct buf *out, struct world *world, struct group *group, str
 
 /* The whole story: the existing nodes in brief, then each pool. */
 const char *why_unschedulable(struct world *world, struct group *group, struct arena *arena);
+
+/* `reason`, which is its group's, followed by the objects that tie this pod to a place. */
+const char *why_with_volumes(struct world *world, const struct pod *pod, const char *reason,
+                             struct arena *arena);
+
+const char *why_gated(const struct pod *pod, struct arena *arena);

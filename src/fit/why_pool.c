@@ -4,6 +4,7 @@
 
 #include "fit/demand.h"
 #include "fit/why.h"
+#include "model/names.h"
 
 struct inquiry {
     struct buf *out;
@@ -13,8 +14,8 @@ struct inquiry {
     struct arena *arena;
 };
 
-static void describe_values(const struct inquiry *inquiry, const uint64_t *options,
-                            const struct atom *key)
+static struct requirement values_among(const struct inquiry *inquiry, const uint64_t *options,
+                                       const struct atom *key)
 {
     const struct atom *const *column = menu_column(inquiry->menu, key);
     VEC(const struct atom *) values = {0};
@@ -22,8 +23,13 @@ static void describe_values(const struct inquiry *inquiry, const uint64_t *optio
     BITSET_EACH(option, options, inquiry->menu->words)
         if (column[option] && (!values.count || vec_last(&values) != column[option]))
             vec_push_in(inquiry->arena, &values, column[option]);
+    return requirement_in(inquiry->arena, key, values.items, values.count);
+}
 
-    struct requirement offered = requirement_in(inquiry->arena, key, values.items, values.count);
+static void describe_values(const struct inquiry *inquiry, const uint64_t *options,
+                            const struct atom *key)
+{
+    struct requirement offered = values_among(inquiry, options, key);
 
     if (!offered.count) {
         buf_add_text(inquiry->out, ", but the nodes that otherwise suit have no such label");
@@ -62,6 +68,72 @@ static bool narrow(const struct inquiry *inquiry, uint64_t *options, struct requ
     return true;
 }
 
+/* Says which of the pool's own requirements is the first to leave no instance type. */
+static void describe_empty_pool(const struct inquiry *inquiry, struct requirements pools)
+{
+    const struct menu *menu = inquiry->menu;
+    struct requirements all = requirements_intersect(inquiry->arena, menu->firm, pools);
+    uint32_t met = menu_requirements_met(menu, all);
+
+    if (met == all.count) {
+        buf_add_text(inquiry->out, menu->cells.count
+                                       ? "every instance type that it allows is out of capacity"
+                                       : "its labels contradict its requirements");
+        return;
+    }
+    buf_add_text(inquiry->out, "no available instance type meets the pool's requirement ");
+    requirement_describe(inquiry->out, &all.items[met]);
+    if (met)
+        buf_add_text(inquiry->out, " together with its others");
+}
+
+static const struct host_port *port_clash(const struct pod_class *class, const struct pod *daemon)
+{
+    VEC_EACH(port, &class->host_ports)
+        VEC_EACH(taken, &daemon->class->host_ports)
+            if (host_ports_conflict(port, taken))
+                return port;
+    return NULL;
+}
+
+/* The first of `daemons` that runs on any of `options`, or NULL. */
+static const struct pod *culprit(const struct inquiry *inquiry, const uint64_t *daemons,
+                                 const uint64_t *options)
+{
+    const struct daemons *all = &inquiry->world->daemons;
+    uint32_t words = bitset_words(all->count);
+
+    BITSET_EACH(i, daemons, words)
+        if (bitset_overlaps(inquiry->menu->daemon_options[i], options, inquiry->menu->words))
+            return all->items[i].pod;
+    return NULL;
+}
+
+static const char *daemon_name(const struct inquiry *inquiry, const struct pod *daemon)
+{
+    return arena_printf(inquiry->arena, "DaemonSet %s/%s", atom_text(daemon->meta.namespace),
+                        daemon->owner->name->text);
+}
+
+static void describe_daemons(const struct inquiry *inquiry, const struct choice_spec *spec,
+                             const uint64_t *options)
+{
+    const struct pod *daemon =
+        spec->banned_daemons ? culprit(inquiry, spec->banned_daemons, options) : NULL;
+    const struct host_port *port =
+        daemon ? port_clash(inquiry->demand->group->sample->class, daemon) : NULL;
+
+    if (port)
+        buf_printf(inquiry->out, "host port %u is taken by %s", port->port,
+                   daemon_name(inquiry, daemon));
+    else if (daemon)
+        buf_printf(inquiry->out, "podAntiAffinity keeps it from the nodes of %s",
+                   daemon_name(inquiry, daemon));
+    else
+        buf_add_text(inquiry->out, "its podAffinity needs a DaemonSet that does not run on the "
+                                   "nodes that otherwise suit");
+}
+
 static void describe_labels(const struct inquiry *inquiry, const struct choice *choice)
 {
     const struct choice_spec *spec = &choice->spec;
@@ -72,18 +144,14 @@ static void describe_labels(const struct inquiry *inquiry, const struct choice *
     VEC_EACH(requirement, &pools)
         any = any && menu_narrow(inquiry->menu, options, requirement);
     if (!any)
-        buf_add_text(inquiry->out, "no available instance type meets the pool's requirements");
+        describe_empty_pool(inquiry, pools);
     else if (!narrow(inquiry, options, pools, spec->own, MISFIT_SELECTOR) ||
              !narrow(inquiry, options, pools, spec->other, MISFIT_VOLUME))
         return;
     else if (!choice->matches[inquiry->menu->index].labelled)
         buf_add_text(inquiry->out, "its selectors and its volumes contradict each other");
-    else if (spec->banned_daemons)
-        buf_add_text(inquiry->out, "its host ports or anti-affinity conflict with a DaemonSet "
-                                   "that runs on the nodes that otherwise suit");
     else
-        buf_add_text(inquiry->out, "its podAffinity needs a DaemonSet that does not run on the "
-                                   "nodes that otherwise suit");
+        describe_daemons(inquiry, spec, choice->matches[inquiry->menu->index].labelled);
 }
 
 static void describe_unoffered(const struct inquiry *inquiry)
@@ -100,7 +168,7 @@ static void describe_unoffered(const struct inquiry *inquiry)
 /* The axis on which the option falls furthest short, and the part of the need that it has. */
 static double shortfall(const struct inquiry *inquiry, const struct option *option, uint32_t *axis)
 {
-    const int64_t *need = inquiry->demand->group->need;
+    const int64_t *need = inquiry->demand->group->need_alone;
     double least = INFINITY;
 
     for (uint32_t i = 0; i < inquiry->world->axes.count; i++) {
@@ -110,6 +178,31 @@ static double shortfall(const struct inquiry *inquiry, const struct option *opti
         }
     }
     return least;
+}
+
+/* Accounts for the difference between a type's allocatable and its room. */
+static void describe_deductions(const struct inquiry *inquiry, const struct option *option,
+                                uint32_t axis)
+{
+    const struct atom *name = inquiry->world->axes.items[axis].name;
+    int64_t allocatable = resources_get(option->type->allocatable, name);
+    int64_t kept =
+        inquiry->world->options.ignore_headroom
+            ? allocatable
+            : resources_get(pool_less_headroom(inquiry->menu->pool, option->type->allocatable,
+                                               inquiry->arena),
+                            name);
+    int64_t daemons = kept - option->room[axis];
+
+    if (allocatable <= option->room[axis])
+        return;
+    buf_printf(inquiry->out, " (%s allocatable, less ", quantity_format(name, allocatable).text);
+    if (daemons)
+        buf_printf(inquiry->out, "%s for DaemonSets%s", quantity_format(name, daemons).text,
+                   kept < allocatable ? " and " : "");
+    if (kept < allocatable)
+        buf_printf(inquiry->out, "%s of headroom", quantity_format(name, allocatable - kept).text);
+    buf_add_char(inquiry->out, ')');
 }
 
 static void describe_size(const struct inquiry *inquiry, const uint64_t *options)
@@ -136,7 +229,7 @@ static void describe_size(const struct inquiry *inquiry, const uint64_t *options
         return;
     }
     buf_printf(inquiry->out, "it needs %s %s%s, ",
-               quantity_format(axis.name, inquiry->demand->group->need[index]).text,
+               quantity_format(axis.name, inquiry->demand->group->need_alone[index]).text,
                axis.name->text, axis.volumes ? " volumes" : "");
     if (nearest->room[index])
         buf_printf(inquiry->out, "and the nearest instance type, %s, has room for %s",
@@ -144,39 +237,84 @@ static void describe_size(const struct inquiry *inquiry, const uint64_t *options
                    quantity_format(axis.name, nearest->room[index]).text);
     else
         buf_add_text(inquiry->out, "and no instance type that otherwise suits has room for any");
+    describe_deductions(inquiry, nearest, index);
 }
 
-static void describe_min_values(const struct inquiry *inquiry)
-{
-    const char *separator = "too few instance types hold it for minValues: ";
-
-    VEC_EACH(requirement, &inquiry->menu->spec->requirements) {
-        if (requirement->min_values) {
-            buf_printf(inquiry->out, "%s%u of %s", separator, requirement->min_values,
-                       requirement->key->text);
-            separator = ", ";
-        }
-    }
-}
-
-static void describe_limits(const struct inquiry *inquiry, const struct backing *backing)
+static uint64_t *large_enough(const struct inquiry *inquiry, const uint64_t *options)
 {
     const struct menu *menu = inquiry->menu;
+    uint64_t *large = bitset_copy(inquiry->arena, options, menu->words);
 
-    for (uint32_t i = 0; i < menu->limits.count; i++) {
-        const struct resource *limit = &menu->limits.items[i];
+    BITSET_EACH(i, large, menu->words)
+        if (!vector_within(inquiry->demand->group->need_alone, menu->options.items[i].room,
+                           inquiry->world->axes.count))
+            bitset_remove(large, i);
+    return large;
+}
 
-        if (backing->charge[i] <= menu->allowance[i])
+static void describe_min_values(const struct inquiry *inquiry, const uint64_t *options)
+{
+    const uint64_t *large = large_enough(inquiry, options);
+
+    VEC_EACH(requirement, &inquiry->menu->spec->requirements) {
+        if (!requirement->min_values || !catalog_decides(inquiry->menu->catalog, requirement->key))
             continue;
-        buf_printf(inquiry->out,
-                   "limits.%s of %s leaves %s, and the nearest instance type, %s, needs %s",
-                   limit->name->text, quantity_format(limit->name, limit->amount).text,
-                   quantity_format(limit->name, MAX(menu->allowance[i], 0)).text,
-                   backing_option(backing)->type->name->text,
-                   quantity_format(limit->name, backing->charge[i]).text);
-        return;
+
+        uint32_t found = values_among(inquiry, large, requirement->key).count;
+
+        if (found < requirement->min_values) {
+            buf_printf(inquiry->out,
+                       "minValues asks for %u values of %s, and the instance types that suit it "
+                       "have %u",
+                       requirement->min_values, requirement->key->text, found);
+            return;
+        }
     }
-    buf_add_text(inquiry->out, "the capacity reservations that suit are used up");
+    buf_add_text(inquiry->out, "too few of the offerings that suit it are available for minValues");
+}
+
+/* Returns false if some option that is large enough stays within the limit. */
+static bool describe_limit(const struct inquiry *inquiry, const uint64_t *large, uint32_t index)
+{
+    const struct menu *menu = inquiry->menu;
+    const struct resource *limit = &menu->limits.items[index];
+    const struct option *nearest = NULL;
+
+    BITSET_EACH(i, large, menu->words)
+        if (!nearest || menu->options.items[i].charge[index] < nearest->charge[index])
+            nearest = &menu->options.items[i];
+    if (!nearest || nearest->charge[index] <= menu->allowance[index])
+        return false;
+    buf_printf(inquiry->out, "limits.%s of %s leaves ", limit->name->text,
+               quantity_format(limit->name, limit->amount).text);
+    if (limit->name == KNOWN(RESOURCE_NODES))
+        buf_add_text(inquiry->out, "room for no more nodes");
+    else if (menu->allowance[index] < 0)
+        buf_printf(inquiry->out, "nothing: the pool is %s over it",
+                   quantity_format(limit->name, -menu->allowance[index]).text);
+    else
+        buf_printf(inquiry->out, "%s, and the nearest instance type, %s, needs %s",
+                   quantity_format(limit->name, menu->allowance[index]).text,
+                   nearest->type->name->text,
+                   quantity_format(limit->name, nearest->charge[index]).text);
+    return true;
+}
+
+static void describe_limits(const struct inquiry *inquiry, const struct backing *unlimited,
+                            const uint64_t *options)
+{
+    const struct menu *menu = inquiry->menu;
+    const uint64_t *large = large_enough(inquiry, options);
+
+    for (uint32_t i = 0; i < menu->limits.count; i++)
+        if (describe_limit(inquiry, large, i))
+            return;
+    if (vector_within(unlimited->charge, menu->allowance, menu->limits.count))
+        buf_add_text(inquiry->out, "the capacity reservations that suit are used up");
+    else if (unlimited->support.count > 1)
+        buf_add_text(inquiry->out, "too few instance types for minValues stay within its limits");
+    else
+        buf_add_text(inquiry->out, "each instance type that suits exceeds one of its limits");
 }
 
 /* How far a choice gets, from the earliest failure to none. */
@@ -192,7 +330,7 @@ static enum progress try_choice(const struct inquiry *inquiry, const struct choi
                                 const struct backing **unlimited)
 {
     struct backing_request request = {inquiry->menu, choice->matches[inquiry->menu->index].options,
-                                      inquiry->demand->group->need, FLEXIBILITY_NONE,
+                                      inquiry->demand->group->need_alone, FLEXIBILITY_NONE,
                                       .ignore_limits = true};
 
     if (!request.options)
@@ -229,10 +367,37 @@ static bool describe_best(const struct inquiry *inquiry, const struct choices *c
     else if (furthest == FAILS_SIZE)
         describe_size(inquiry, best->matches[inquiry->menu->index].options);
     else if (furthest == FAILS_MIN_VALUES)
-        describe_min_values(inquiry);
+        describe_min_values(inquiry, best->matches[inquiry->menu->index].options);
     else if (furthest == FAILS_LIMITS)
-        describe_limits(inquiry, backing);
+        describe_limits(inquiry, backing, best->matches[inquiry->menu->index].options);
     return furthest != LAUNCHES;
+}
+
+/* Returns whether the fault is a topology key for which the pool's nodes have no known value. */
+static bool describe_missing_key(const struct inquiry *inquiry, struct misfit refusal)
+{
+    const struct menu *menu = inquiry->menu;
+
+    VEC_EACH(check, &inquiry->demand->checks) {
+        const struct atom *key = label_canonical_key(check->counter->key);
+        const struct requirement *custom = requirements_find(menu->custom, key);
+
+        if (custom && custom->complement) {
+            buf_printf(inquiry->out, "the pool lists no values for %s, which is its topologyKey",
+                       key->text);
+            return true;
+        }
+        if (check == refusal.check && !custom && !check->counter->by_host &&
+            !catalog_decides(menu->catalog, key) && !menu_column(menu, key)[0]) {
+            buf_printf(inquiry->out, "its nodes have no label %s, which is its topologyKey",
+                       key->text);
+            return true;
+        }
+    }
+    if (refusal.kind == FITS)
+        buf_add_text(inquiry->out,
+                     "the pool lists no values for a topologyKey of other pods' rules");
+    return refusal.kind == FITS;
 }
 
 /* Some choice launches, so what is left is where the topology lets it. */
@@ -259,9 +424,7 @@ static bool describe_topology(const struct inquiry *inquiry)
             return true;
         buf_add_text(inquiry->out, ", and elsewhere ");
     }
-    if (refusal.kind == FITS)
-        buf_add_text(inquiry->out, "the pool leaves the value of one of its topology keys open");
-    else
+    if (allowed.count || !describe_missing_key(inquiry, refusal))
         why_misfit(inquiry->out, inquiry->world, refusal);
     return true;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fit/real_site.h"
+#include "fit/sharing.h"
 
 static void note_offered(struct map *offered, struct resources resources)
 {
@@ -23,6 +24,16 @@ static struct map *offered_resources(const struct snapshot *snapshot, struct are
     return offered;
 }
 
+static void add_volume_axes(struct world *world, const struct storage_need *storage)
+{
+    VEC_EACH(driver, &storage->drivers)
+        axes_ensure(&world->axes, world->arena, (struct axis){*driver, .volumes = true});
+    VEC_EACH(shared, &storage->shared)
+        if ((*shared)->driver)
+            axes_ensure(&world->axes, world->arena,
+                        (struct axis){(*shared)->driver, .volumes = true});
+}
+
 /* Any pod may name any number of resources, so those that nothing offers share one axis. */
 static void choose_axes(struct world *world, const struct pod *const *pods, uint32_t count)
 {
@@ -41,8 +52,7 @@ static void choose_axes(struct world *world, const struct pod *const *pods, uint
 
             axes_ensure(&world->axes, world->arena, (struct axis){exists ? request->name : NULL});
         }
-        VEC_EACH(driver, &storage_need(world->storage, pods[i])->drivers)
-            axes_ensure(&world->axes, world->arena, (struct axis){*driver, .volumes = true});
+        add_volume_axes(world, storage_need(world->storage, pods[i]));
     }
 }
 
@@ -215,6 +225,7 @@ static void fill_scopes(struct world *world)
 static void count_resident(struct world *world, const struct site *site, const struct pod *pod,
                            int32_t change)
 {
+    sharing_count_resident(world, site, pod, change);
     VEC_EACH(fed, &topology_traits(&world->topology, pod)->feeds) {
         struct counter *counter = *fed;
 
@@ -263,6 +274,7 @@ struct world *world_new(const struct snapshot *snapshot, const struct fit_option
         .storage = storage_new(snapshot, arena),
         .groups_by_key = map_new_in(arena),
         .memo = map_new_in(arena),
+        .sharers = map_new_in(arena),
     };
     arena_defer(arena, release_key, &world->scratch_key);
     choose_axes(world, pods, count);

@@ -38,7 +38,9 @@ struct world {
 
     struct map *groups_by_key;
     struct map *memo;
+    struct map *sharers; /* see sharing.c */
     struct buf scratch_key;
+    int64_t *scratch_need;
     uint32_t choice_count;
 };
 

@@ -67,6 +67,7 @@ static void visit_shared(const struct pod *pod, void (*visit)(const void *value)
     visit(pod->node_name);
     visit(pod->nominated_node);
     visit(pod->target_node);
+    visit(pod->gate);
 }
 
 static size_t texts_size(struct texts texts)
@@ -150,7 +151,7 @@ bool pod_is_provisionable(const struct pod *pod)
     /* The scheduler's own nomination means that it is preempting to make room. */
     bool preempting = pod->nominated_node && !pod->nomination_ours;
 
-    return pod->unschedulable && !pod->node_name && !preempting && !pod->gated &&
+    return pod->unschedulable && !pod->node_name && !preempting && !pod->gate &&
            pod_is_active(pod) && !pod_is_daemon(pod) && !pod_is_mirror(pod);
 }
 

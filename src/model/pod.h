@@ -37,6 +37,7 @@ struct pod {
     const struct atom *node_name;      /* NULL until it is bound */
     const struct atom *nominated_node; /* status.nominatedNodeName */
     const struct atom *target_node;    /* the node that a DaemonSet's pod is pinned to */
+    const struct atom *gate;           /* its first scheduling gate, or NULL */
     struct texts volume_claims;        /* PVC names, those of ephemeral volumes too */
     struct texts resource_claims;      /* the names of its DRA claims or their templates */
     int64_t started_ms;                /* status.startTime */
@@ -46,7 +47,6 @@ struct pod {
     enum pod_phase phase;
     bool ready;
     bool unschedulable;   /* the scheduler has tried and failed; or, from a file, it has no node */
-    bool gated;           /* it has scheduling gates */
     bool nomination_ours; /* tenon, not the scheduler, set `nominated_node` */
 };
 

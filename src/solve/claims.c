@@ -1,6 +1,7 @@
 #include "solve/claims.h"
 
 #include "fit/fit.h"
+#include "fit/memo.h"
 #include "model/names.h"
 
 enum {
@@ -19,6 +20,12 @@ struct draft {
     uint64_t *unsafe;      /* types */
     uint64_t *listed;      /* types */
     VEC(uint32_t) options; /* the cheapest of each listed type */
+};
+
+struct resource_list {
+    struct resource *items;
+    uint32_t count;
+    uint32_t capacity;
 };
 
 static int compare_pods(const void *a, const void *b)
@@ -75,7 +82,7 @@ static void exclude_better_ranks(struct draft *draft, enum capacity_rank rank)
     }
 }
 
-/* Returns whether the types of the support are all safe. */
+/* Returns whether the types of the backing are all safe. */
 static bool find_unsafe_types(struct draft *draft)
 {
     draft->unsafe = bitset_new(draft->scratch, bitset_words(draft->menu->catalog->types.count));
@@ -105,6 +112,8 @@ static void start_draft(struct draft *draft)
                 ? match->requirements
                 : requirements_intersect(draft->scratch, draft->requirements, match->requirements);
     }
+    VEC_EACH(values, preferred->cell)
+        require(draft, *values);
     exclude_better_ranks(draft, preferred->rank);
     if (find_unsafe_types(draft))
         return;
@@ -124,6 +133,16 @@ static void list_type(struct draft *draft, uint32_t option)
     vec_push_in(draft->scratch, &draft->options, option);
 }
 
+/* The option, or if the claim has been narrowed past it, one of its type that is still allowed. */
+static uint32_t allowed_twin(const struct draft *draft, uint32_t option)
+{
+    if (!bitset_has(draft->labelled, option))
+        BITSET_EACH(other, draft->labelled, draft->menu->words)
+            if (type_index(draft->menu, other) == type_index(draft->menu, option))
+                return other;
+    return option;
+}
+
 static int compare_indexes(const void *a, const void *b)
 {
     return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
@@ -140,12 +159,12 @@ static void list_types(struct draft *draft, const int64_t *spare)
     vector_add(most, spare, 1, menu->limits.count);
     draft->listed = bitset_new(draft->scratch, bitset_words(menu->catalog->types.count));
     VEC_EACH(option, &backing->support)
-        list_type(draft, *option);
-    BITSET_EACH(option, draft->labelled, menu->words) {
-        if (draft->options.count >= MOST_TYPES)
-            break;
-        if (!bitset_has(draft->listed, type_index(menu, option)) && holds_pods(draft, option) &&
-            menu->options.items[option].rank != RANK_RESERVED &&
+        list_type(draft, allowed_twin(draft, *option));
+    /* Whatever is cheaper than the preferred option has been found not to do. */
+    for (uint32_t option = backing->support.items[0];
+         option != BITSET_END && draft->options.count < MOST_TYPES;
+         option = bitset_next(draft->labelled, menu->words, option + 1)) {
+        if (holds_pods(draft, option) && menu->options.items[option].rank != RANK_RESERVED &&
             vector_within(menu->options.items[option].charge, most, menu->limits.count))
             list_type(draft, option);
     }
@@ -208,43 +227,67 @@ static void state_requirements(const struct draft *draft, struct planned_claim *
     claim->custom_keys = (struct atoms){custom.items, custom.count};
 }
 
-static void add_requests(const struct draft *draft, struct planned_claim *claim,
-                         struct arena *arena)
+static void add_request(struct resource_list *sum, const struct resource *request, int64_t times,
+                        struct arena *arena)
+{
+    uint32_t at = 0;
+
+    while (at < sum->count && sum->items[at].name != request->name)
+        at++;
+    if (at == sum->count)
+        vec_push_in(arena, sum, (struct resource){request->name});
+    sum->items[at].amount =
+        add_saturating(sum->items[at].amount, multiply_saturating(request->amount, times));
+}
+
+/* Starts the claim's sums with what its DaemonSets take. */
+static void add_daemons(const struct draft *draft, struct planned_claim *claim, struct arena *arena)
 {
     const struct menu *menu = draft->menu;
     const struct daemons *daemons = menu->context->daemons;
-    VEC(struct resource) certain = {0}, expected = {0};
+    struct resource_list certain = {0}, expected = {0};
 
-    VEC_EACH(guest, &draft->site->guests) {
-        VEC_EACH(request, &guest->pod->class->requests) {
-            uint32_t at = 0;
-
-            while (at < certain.count && certain.items[at].name != request->name)
-                at++;
-            if (at == certain.count)
-                vec_push_in(draft->scratch, &certain, (struct resource){request->name});
-            certain.items[at].amount = add_saturating(certain.items[at].amount, request->amount);
-        }
-    }
-    VEC_EACH(request, &certain)
-        vec_push_in(draft->scratch, &expected, *request);
     for (uint32_t i = 0; i < daemons->count; i++) {
-        bool everywhere = !menu->daemons_follow_offering;
+        const uint64_t *runs = menu->daemon_options[i];
 
-        if (!bitset_has(menu->daemon_options[i], draft->options.items[0]))
+        if (!bitset_has(runs, draft->options.items[0]))
             continue;
-        if (!everywhere)
-            everywhere = bitset_is_subset(draft->labelled, menu->daemon_options[i], menu->words);
-        VEC_EACH(option, &draft->options)
-            everywhere &= bitset_has(menu->daemon_options[i], *option);
+
+        bool everywhere = bitset_is_subset(draft->labelled, runs, menu->words);
+
+        if (!everywhere && !menu->daemons_follow_offering) {
+            everywhere = true;
+            VEC_EACH(option, &draft->options)
+                everywhere &= bitset_has(runs, *option);
+        }
         VEC_EACH(request, &daemons->items[i].requests) {
-            vec_push_in(draft->scratch, &expected, *request);
+            add_request(&expected, request, 1, draft->scratch);
             if (everywhere)
-                vec_push_in(draft->scratch, &certain, *request);
+                add_request(&certain, request, 1, draft->scratch);
         }
     }
     claim->requests = resources_make(arena, certain.items, certain.count);
     claim->used = resources_make(arena, expected.items, expected.count);
+}
+
+static void add_pods(const struct site *site, struct planned_claim *claim, struct arena *scratch,
+                     struct arena *arena)
+{
+    struct resource_list sum = {0};
+    const struct guest *run = site->guests.items;
+
+    VEC_EACH(guest, &site->guests) {
+        if (guest != &vec_last(&site->guests) && guest[1].group == guest->group)
+            continue;
+        VEC_EACH(request, &guest->pod->class->requests)
+            add_request(&sum, request, guest + 1 - run, scratch);
+        run = guest + 1;
+    }
+
+    struct resources pods = resources_make(scratch, sum.items, sum.count);
+
+    claim->requests = resources_add(arena, claim->requests, pods);
+    claim->used = resources_add(arena, claim->used, pods);
 }
 
 static struct seats seats_of(const struct site *site, struct arena *arena)
@@ -266,8 +309,9 @@ static struct seats seats_of(const struct site *site, struct arena *arena)
     return (struct seats){seats.items, seats.count};
 }
 
-static struct planned_claim claim_of(const struct site *site, const int64_t *spare,
-                                     struct arena *arena)
+/* A claim with all that does not depend on which pods make up the load. */
+static struct planned_claim blank_claim(const struct site *site, const int64_t *spare,
+                                        struct arena *arena)
 {
     SCOPED_ARENA(scratch);
     struct draft draft = {site, site->backing->menu, &scratch};
@@ -276,9 +320,6 @@ static struct planned_claim claim_of(const struct site *site, const int64_t *spa
         .pool = draft.menu->pool,
         .type = preferred->type,
         .offering = preferred->offering,
-        .price = site->backing->price,
-        .pods = guests_of(site, arena),
-        .seats = seats_of(site, arena),
     };
 
     start_draft(&draft);
@@ -291,8 +332,23 @@ static struct planned_claim claim_of(const struct site *site, const int64_t *spa
         others[claim.alternatives.count++] = draft.menu->options.items[draft.options.items[i]].type;
     claim.alternatives.items = others;
     state_requirements(&draft, &claim, arena);
-    add_requests(&draft, &claim, arena);
+    add_daemons(&draft, &claim, arena);
     return claim;
+}
+
+/* Sites with equal keys have equal blank claims. */
+static void blank_key(struct buf *key, const struct site *site)
+{
+    const struct backing *backing = site->backing;
+
+    buf_truncate(key, 0);
+    memo_add_pointer(key, backing->menu);
+    memo_add_number(key, backing->flexibility);
+    memo_add_number(key, backing->support.count);
+    buf_add(key, backing->support.items, backing->support.count * sizeof(uint32_t));
+    buf_add(key, site->used, backing->menu->context->axes->count * sizeof(int64_t));
+    VEC_EACH(choice, &site->choices)
+        memo_add_pointer(key, *choice);
 }
 
 /* Each menu's allowance, divided among its planned sites. */
@@ -319,11 +375,26 @@ struct planned_claim *claims_of_round(const struct round *round, struct arena *a
     SCOPED_ARENA(scratch);
     struct planned_claim *claims = ARENA_ARRAY(arena, struct planned_claim, round->planned.count);
     int64_t **spare = spare_limits(round, &scratch);
+    struct map *blanks = map_new_in(&scratch);
+    SCOPED_BUF(key);
 
     for (uint32_t i = 0; i < round->planned.count; i++) {
         const struct site *site = round->planned.items[i];
 
-        claims[i] = claim_of(site, spare[site->backing->menu->index], arena);
+        blank_key(&key, site);
+
+        void **blank = memo_slot(blanks, &key);
+
+        if (!*blank) {
+            struct planned_claim made = blank_claim(site, spare[site->backing->menu->index], arena);
+
+            *blank = arena_copy(&scratch, &made, 1, sizeof(made));
+        }
+        claims[i] = *(const struct planned_claim *)*blank;
+        claims[i].price = site->backing->price;
+        claims[i].pods = guests_of(site, arena);
+        claims[i].seats = seats_of(site, arena);
+        add_pods(site, &claims[i], &scratch, arena);
     }
     return claims;
 }

@@ -29,8 +29,8 @@ static const char *why_skipped(const struct pod *pod, struct arena *arena)
         return "it has finished";
     if (pod->meta.deleted_ms)
         return "it is being deleted";
-    if (pod->gated)
-        return "it has schedulingGates, and waits until they are removed";
+    if (pod->gate)
+        return why_gated(pod, arena);
     if (pod_is_daemon(pod))
         return "it belongs to a DaemonSet, and runs only on the node that it was made for";
     if (pod_is_mirror(pod))

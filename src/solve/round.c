@@ -222,6 +222,9 @@ static struct round *run_once(struct world *world, const struct round_request *r
     }
     round_place_singly(round, true);
     round_place_in_bulk(round);
+    /* Nodes that got fewer pods than they were sized for give back their share of the limits. */
+    if (round->journal.count < request->count)
+        settle_planned(round);
     round_place_singly(round, false);
     settle_planned(round);
     if (request->replicas)

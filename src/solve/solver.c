@@ -71,7 +71,20 @@ static void list_unschedulable(struct plan *plan, struct world *world, const str
         batch->waiting.count ? why_unschedulable(world, batch->group, arena) : NULL;
 
     VEC_EACH(pod, &batch->waiting)
-        vec_push_in(arena, &plan->unschedulable, (struct unschedulable){*pod, reason});
+        vec_push_in(arena, &plan->unschedulable,
+                    (struct unschedulable){*pod, why_with_volumes(world, *pod, reason, arena)});
+}
+
+/* Only files have such pods: a cluster does not mark a gated pod as unschedulable. */
+static void list_gated(struct plan *plan, const struct snapshot *snapshot, struct arena *arena)
+{
+    VEC_EACH(object, &snapshot->objects[KIND_POD]) {
+        const struct pod *pod = (const struct pod *)*object;
+
+        if (pod->gate && pod->unschedulable && pod_is_active(pod))
+            vec_push_in(arena, &plan->unschedulable,
+                        (struct unschedulable){pod, why_gated(pod, arena)});
+    }
 }
 
 /* By pool, then the dearest first. */
@@ -111,6 +124,7 @@ struct plan *solver_plan(const struct snapshot *snapshot, const struct solve_opt
     struct plan *plan = ARENA_NEW(arena, struct plan);
     struct pod_vector pods = pods_to_place(snapshot, &scratch);
 
+    list_gated(plan, snapshot, arena);
     if (!pods.count)
         return plan;
 

@@ -5,6 +5,8 @@ import json
 import pytest
 import yaml
 
+from support.scheduling import Plan
+
 
 @pytest.fixture
 def read(run_tenon, tmp_path):
@@ -18,5 +20,18 @@ def read(run_tenon, tmp_path):
         result = run_tenon("plan", "-f", "in.yaml", "-o", "json", status=status, cwd=tmp_path)
         result.plan = json.loads(result.stdout or "null")
         return result
+
+    return run
+
+
+@pytest.fixture
+def solve(run_tenon):
+    """solve(*objects, flags=[...]) plans for price alone, unless `spread_replicas` is set."""
+
+    def run(*objects, flags=(), spread_replicas=False):
+        text = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        flags = [*flags, f"--spread-replicas={str(spread_replicas).lower()}"]
+        result = run_tenon("plan", "-f", "-", "-o", "json", *flags, stdin=text)
+        return Plan(json.loads(result.stdout))
 
     return run

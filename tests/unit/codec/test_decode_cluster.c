@@ -172,7 +172,7 @@ static void storage_speaks_of_csi_drivers_and_zones(void **state)
     assert_true(class->waits_for_consumer && !class->is_default);
     assert_string_equal(requirements_text(t, class->allowed_topologies.items[0]), "z in [a]");
     assert_string_equal(claim->storage_class, "");
-    assert_true(claim->single_pod && !claim->volume_name);
+    assert_true((claim->modes & ACCESS_READ_WRITE_ONCE_POD) && !claim->volume_name);
     assert_int_equal(node->limits.count, 1);
     assert_string_equal(node->limits.items[0].driver->text, "b");
     assert_string_equal(attachment->volume_name, "v");
