@@ -61,7 +61,7 @@ def share_on_planned_nodes(api: Api) -> float:
     nodes = {c["metadata"]["name"]: c["status"].get("nodeName") for c in api.list("NodeClaim")}
     events = api.list("Event", "default", fieldSelector="source=karpenter,reason=Nominated")
     first: dict[str, str] = {}
-    for event in sorted(events, key=lambda event: event["metadata"]["creationTimestamp"]):
+    for event in sorted(events, key=lambda event: str(event["metadata"]["creationTimestamp"])):
         host = event["message"].rpartition("/")[2]
         first.setdefault(event["involvedObject"]["name"], nodes.get(host, host))
 
