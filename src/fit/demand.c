@@ -41,13 +41,13 @@ const uint64_t *demand_sites(struct world *world, struct demand *demand)
     return demand->sites;
 }
 
-static bool ports_clash(const struct pod_class *a, const struct pod_class *b)
+const struct host_port *port_clash(const struct pod_class *a, const struct pod_class *b)
 {
     VEC_EACH(port, &a->host_ports)
         VEC_EACH(other, &b->host_ports)
             if (host_ports_conflict(port, other))
-                return true;
-    return false;
+                return port;
+    return NULL;
 }
 
 /* DaemonSet pods reach a new node first, so the rules that concern them choose the node. */
@@ -57,7 +57,7 @@ static void mind_daemons(struct world *world, const struct demand *demand, struc
     uint64_t *banned = bitset_new(world->arena, words);
 
     for (uint32_t i = 0; i < world->daemons.count; i++)
-        if (ports_clash(demand->group->sample->class, world->daemons.items[i].pod->class))
+        if (port_clash(demand->group->sample->class, world->daemons.items[i].pod->class))
             bitset_add(banned, i);
     VEC_EACH(check, &demand->checks) {
         const uint64_t *daemons = check->counter->daemons;

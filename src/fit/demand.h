@@ -15,3 +15,6 @@ void demand_list_ways(struct world *world, struct demand *demand);
 
 /* Whether the pod's own constraints keep it within `scope`, wherever it goes. */
 bool group_within_scope(const struct group *group, const struct scope *scope);
+
+/* One of a's host ports that conflicts with one of b's, or NULL. */
+const struct host_port *port_clash(const struct pod_class *a, const struct pod_class *b);

@@ -87,15 +87,6 @@ static void describe_empty_pool(const struct inquiry *inquiry, struct requiremen
         buf_add_text(inquiry->out, " together with its others");
 }
 
-static const struct host_port *port_clash(const struct pod_class *class, const struct pod *daemon)
-{
-    VEC_EACH(port, &class->host_ports)
-        VEC_EACH(taken, &daemon->class->host_ports)
-            if (host_ports_conflict(port, taken))
-                return port;
-    return NULL;
-}
-
 /* The first of `daemons` that runs on any of `options`, or NULL. */
 static const struct pod *culprit(const struct inquiry *inquiry, const uint64_t *daemons,
                                  const uint64_t *options)
@@ -121,7 +112,7 @@ static void describe_daemons(const struct inquiry *inquiry, const struct choice_
     const struct pod *daemon =
         spec->banned_daemons ? culprit(inquiry, spec->banned_daemons, options) : NULL;
     const struct host_port *port =
-        daemon ? port_clash(inquiry->demand->group->sample->class, daemon) : NULL;
+        daemon ? port_clash(inquiry->demand->group->sample->class, daemon->class) : NULL;
 
     if (port)
         buf_printf(inquiry->out, "host port %u is taken by %s", port->port,

@@ -94,7 +94,7 @@ def test_pod_slots_run_out(solve):
         (port(80), port(80), 2),
         (port(80), port(81), 1),
         (port(80), port(80, protocol="UDP"), 1),
-        (port(80, hostIP="10.0.0.1"), port(80, hostIP="0.0.0.0"), 2),  # noqa: S104
+        (port(80, hostIP="10.0.0.1"), port(80, hostIP="0.0.0.0"), 2),
         (port(80), {"hostNetwork": True, **port(0)}, 2),
     ],
 )
