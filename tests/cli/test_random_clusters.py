@@ -21,6 +21,14 @@ def test_a_plan_is_valid_complete_repeatable_and_launched_once(run_tenon, seed):
         assert not plan_of(run_tenon, in_flight(plan, launched=seed % 2))["nodeClaims"]
 
 
+def has_preferences(cluster):
+    """tenon shuns soft taints and takes a pod's first workable term, whatever they cost."""
+    terms = [
+        pod.node_terms["nodeSelectorTerms"] for pod in cluster.pending.values() if pod.node_terms
+    ]
+    return "PreferNoSchedule" in str(cluster.pools) or any(len(each) > 1 for each in terms)
+
+
 def test_the_optimum_lies_between_the_bound_and_the_plan(run_tenon):
     ratios = []
     for seed in seeds(30):
@@ -31,7 +39,7 @@ def test_the_optimum_lies_between_the_bound_and_the_plan(run_tenon):
         best = optimum(plan.cluster, [pod for claim in plan.claims for pod in claim["pods"]])
         cost = plan.report["cost"]
         assert cost["lowerBound"] - 1e-8 <= best <= cost["launch"] + 1e-8, f"seed {seed}"
-        if best:
+        if best and not has_preferences(plan.cluster):
             ratios.append(cost["launch"] / best)
     optimal = sum(ratio < 1 + 1e-6 for ratio in ratios)
     mean = sum(ratios) / len(ratios)
