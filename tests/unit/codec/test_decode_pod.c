@@ -22,17 +22,20 @@ static void requests_are_the_schedulers(void **state)
         {"memory=214748365 pods=1",
          "containers: [{" ASKS("memory: 0.1Gi") "}, {" ASKS("memory: 0.1Gi") "}]", ""},
         {"cpu=3 memory=2 pods=1",
-         "initContainers: [{" ASKS("cpu: 3, memory: 1") "}], containers: [{" ASKS("cpu: 1, memory: 2") "}]",
+         "initContainers: [{" ASKS("cpu: 3, memory: 1") "}], containers: [{" ASKS(
+             "cpu: 1, memory: 2") "}]",
          ""},
         /* An init container runs beside the sidecars before it, not those after. */
         {"cpu=5 pods=1",
-         "initContainers: [{" SIDECAR ASKS("cpu: 1") "}, {" ASKS("cpu: 4") "}, {" SIDECAR ASKS("cpu: 2") "}],"
-         "containers: [{" ASKS("cpu: 1") "}]",
+         "initContainers: [{" SIDECAR ASKS("cpu: 1") "}, {" ASKS("cpu: 4") "}, {" SIDECAR ASKS(
+             "cpu: 2") "}],"
+                       "containers: [{" ASKS("cpu: 1") "}]",
          ""},
         {"cpu=3 pods=1",
          "initContainers: [{" SIDECAR ASKS("cpu: 1") "}], containers: [{" ASKS("cpu: 2") "}]", ""},
         {"cpu=4250m memory=1 pods=1",
-         ASKS("cpu: 4") ", overhead: {cpu: 250m}, containers: [{" ASKS("cpu: 1, memory: 1") "}]", ""},
+         ASKS("cpu: 4") ", overhead: {cpu: 250m}, containers: [{" ASKS("cpu: 1, memory: 1") "}]",
+         ""},
         {"cpu=1 hugepages-2Mi=4Mi memory=8 pods=1",
          "resources: {limits: {cpu: 4, memory: 8, hugepages-2Mi: 4Mi}},"
          "containers: [{" ASKS("cpu: 1, hugepages-2Mi: 2Mi") "}]",
@@ -40,8 +43,9 @@ static void requests_are_the_schedulers(void **state)
         {"cpu=2 memory=9 pods=1", "containers: [{name: c, " ASKS("cpu: 1, memory: 9") "}]",
          "containerStatuses: [{name: c, " ASKS("cpu: 2, memory: -1") "}]"},
         {"cpu=3 pods=1", "containers: [{name: c, " ASKS("cpu: 64") "}]",
-         "containerStatuses: [{name: c, allocatedResources: {cpu: 3}, " ASKS("cpu: 2") "}],"
-         "conditions: [{type: PodResizePending, reason: Infeasible}]"},
+         "containerStatuses: [{name: c, allocatedResources: {cpu: 3}, " ASKS(
+             "cpu: 2") "}],"
+                       "conditions: [{type: PodResizePending, reason: Infeasible}]"},
         {"memory=9223372036854775807 pods=1",
          "containers: [{" ASKS("memory: 7Ei") "}, {" ASKS("memory: '1e400'") "}]", ""},
     };
@@ -57,11 +61,13 @@ static void requests_are_the_schedulers(void **state)
 static void mistakes_name_their_field(void **state)
 {
     static const char *const cases[][2] = {
-        {"containers: {}", "Pod default/p: spec.containers: must be a list, not a mapping (line 2)"},
+        {"containers: {}",
+         "Pod default/p: spec.containers: must be a list, not a mapping (line 2)"},
         {"containers: [a]", "spec.containers[0]: must be a mapping, not a string"},
         {"containers: [{}, {" ASKS("memory: 1GB") "}]",
          "spec.containers[1].resources.requests.memory: \"1GB\" is not a quantity"},
-        {"nodeSelector: {gpu: true}", "spec.nodeSelector.gpu: must be a string, not a boolean; put"},
+        {"nodeSelector: {gpu: true}",
+         "spec.nodeSelector.gpu: must be a string, not a boolean; put"},
         {"tolerations: [{key: a, effect: Never}]", "effect: \"Never\" is not one of NoSchedule,"},
         {"topologySpreadConstraints: [{maxSkew: 1}]", "[0].topologyKey: is required"},
         {"priority: 1.5", "spec.priority: must be an integer"},
@@ -93,10 +99,10 @@ static void a_stored_pod_is_refused_but_counted(void **state)
 static void terms_that_match_nothing_stay_so(void **state)
 {
     struct decoding *t = *state;
-    const struct pod *pod = decoded(
-        t, KIND_POD, POD,
-        NODE_TERMS("{}, {matchExpressions: [{key: a, operator: Gt, values: [many]}]},"
-                   "{matchExpressions: [{key: beta.kubernetes.io/os, operator: Exists}]}"));
+    const struct pod *pod =
+        decoded(t, KIND_POD, POD,
+                NODE_TERMS("{}, {matchExpressions: [{key: a, operator: Gt, values: [many]}]},"
+                           "{matchExpressions: [{key: beta.kubernetes.io/os, operator: Exists}]}"));
     struct node_terms terms = pod->class->node_affinity;
 
     assert_null(pod->class->refusal);
@@ -107,9 +113,9 @@ static void terms_that_match_nothing_stay_so(void **state)
 
 static void a_daemons_node_stays_outside_its_class(void **state)
 {
-#define PINNED                                                               \
-    "metadata: {name: p, ownerReferences: [{kind: %s, name: d}]}\nspec: {" \
-    NODE_TERMS("{matchFields: [{key: metadata.name, operator: In, values: [%s]}]}") "}"
+#define PINNED                                                                         \
+    "metadata: {name: p, ownerReferences: [{kind: %s, name: d}]}\nspec: {" NODE_TERMS( \
+        "{matchFields: [{key: metadata.name, operator: In, values: [%s]}]}") "}"
     const struct pod *a = decoded(*state, KIND_POD, PINNED, "DaemonSet", "n1");
     const struct pod *b = decoded(*state, KIND_POD, PINNED, "DaemonSet", "n2");
     const struct pod *job = decoded(*state, KIND_POD, PINNED, "Job", "n1");
@@ -145,11 +151,10 @@ static void a_daemon_set_gets_its_controllers_defaults(void **state)
 
 static void claims_are_named(void **state)
 {
-    const struct pod *pod =
-        decoded(*state, KIND_POD, POD,
-                "volumes: [{name: a, persistentVolumeClaim: {claimName: data}},"
-                " {name: tmp, ephemeral: {}}, {name: c, emptyDir: {}}],"
-                "resourceClaims: [{name: g, resourceClaimTemplateName: gpu}]");
+    const struct pod *pod = decoded(*state, KIND_POD, POD,
+                                    "volumes: [{name: a, persistentVolumeClaim: {claimName: data}},"
+                                    " {name: tmp, ephemeral: {}}, {name: c, emptyDir: {}}],"
+                                    "resourceClaims: [{name: g, resourceClaimTemplateName: gpu}]");
 
     assert_int_equal(pod->volume_claims.count, 2);
     assert_true(texts_contain(pod->volume_claims, "data"));
