@@ -1,6 +1,7 @@
 /* NodePools and the node classes that they refer to. */
 #pragma once
 
+#include "model/disruption.h"
 #include "model/node.h"
 #include "model/pod_class.h"
 
@@ -31,6 +32,7 @@ struct node_pool {
     int32_t weight;
     bool is_static; /* it has spec.replicas */
 
+    struct pool_disruption disruption;
     struct atoms default_keys; /* of the requirements that a pod's own selector may override */
     struct {
         const struct headroom *items;
