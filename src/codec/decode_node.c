@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "codec/parts.h"
+#include "codec/shape_hash.h"
 #include "model/names.h"
 #include "model/pool.h"
 
@@ -191,6 +192,8 @@ void node_pool_decode(struct decoder *d, const struct kind_source *source, void 
     pool->generation = field_int(d, source->metadata, "generation", 0);
     pool->annotations = field_labels(d, source->metadata, "annotations", is_not_applied_copy);
     pool_spec_decode(d, source->spec, pool);
+    pool->hash = spec_hash_make(d->arena, source->metadata, ANNOTATION_POOL_HASH, POOL_HASH_VERSION,
+                                pool_template_hash(pool->template));
     pool_annotations_decode(d, source->metadata, pool);
     pool->invalid = decoder_take_objection(d);
 

@@ -7,8 +7,7 @@ enum {
     MOST_VARIANTS = 4096
 };
 
-/* A list of values replaces a default. Another operator does so only if it excludes it. */
-static bool overrides(const struct requirement *own, const struct requirement *by_default)
+bool requirement_overrides(const struct requirement *own, const struct requirement *by_default)
 {
     return own && (!own->complement || !requirement_overlaps(own, by_default));
 }
@@ -20,7 +19,7 @@ struct requirements menu_requirements_for(const struct menu *menu, struct requir
 
     VEC_EACH(requirement, &menu->spec->requirements)
         if (!requirements_find(menu->defaults, requirement->key) ||
-            !overrides(requirements_find(own, requirement->key), requirement))
+            !requirement_overrides(requirements_find(own, requirement->key), requirement))
             vec_push_in(arena, &kept, *requirement);
     return (struct requirements){kept.items, kept.count};
 }

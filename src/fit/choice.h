@@ -50,3 +50,7 @@ const struct choices *choice_variants(struct world *world, const struct choice *
 /* The pool's requirements that stay in force for a pod whose own are `own`. */
 struct requirements menu_requirements_for(const struct menu *menu, struct requirements own,
                                           struct arena *arena);
+
+/* Whether a pod's `own` requirement, which may be NULL, replaces a pool's default. A list of values
+ * does. Another operator does so only if it excludes the default. */
+bool requirement_overrides(const struct requirement *own, const struct requirement *by_default);

@@ -27,6 +27,18 @@ struct instance_type {
     uint32_t volume_limit; /* volumes that `volume_driver` can attach; 0 if unknown */
 };
 
+/* A Node whose condition has had this status for this long is beyond waiting for. */
+struct repair_rule {
+    const char *condition;
+    enum condition_status status;
+    int64_t toleration_ms;
+};
+
+struct repair_rules {
+    const struct repair_rule *items;
+    uint32_t count;
+};
+
 /* `meta.name` is the class_ref key. A provider replaces the catalog when anything changes. */
 struct catalog {
     struct object meta;
@@ -43,6 +55,7 @@ struct catalog {
     } label_keys;
     const struct atom *volume_driver; /* a CSI driver, or NULL */
     bool spot_prices_assumed;
+    struct repair_rules repair_rules; /* empty for the usual ones: see model/repair.h */
 };
 
 const struct instance_type *catalog_find(const struct catalog *catalog, const struct atom *name);

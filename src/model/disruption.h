@@ -21,6 +21,7 @@ struct pool_disruption {
     enum consolidation_policy policy;
     int64_t consolidate_after_ms; /* NEVER_MS for Never */
     bool paused;                  /* the annotation tenon.sh/pause */
+    int64_t rotate_before_ms;     /* the annotation tenon.sh/rotate-before; 0 without it */
 };
 
 /* "Empty", "Underutilized" or "Drifted". */

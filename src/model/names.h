@@ -25,6 +25,7 @@
 #define ANNOTATION_DEFAULT_REQUIREMENTS "tenon.sh/default-requirements"
 #define ANNOTATION_HEADROOM "tenon.sh/headroom"
 #define ANNOTATION_SEATS "tenon.sh/seats"
+#define ANNOTATION_OVERRIDDEN "tenon.sh/overridden-defaults"
 #define ANNOTATION_PRICE "tenon.sh/price"
 #define ANNOTATION_NOMINATED_NODE "tenon.sh/nominated-node"
 

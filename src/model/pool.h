@@ -4,6 +4,7 @@
 #include "model/disruption.h"
 #include "model/node.h"
 #include "model/pod_class.h"
+#include "model/spec_hash.h"
 
 struct json;
 
@@ -25,6 +26,7 @@ struct node_pool {
 
     const struct json *template; /* spec.template as written, for claims and hashes */
     struct claim_spec spec;
+    struct spec_hash hash; /* of the template */
 
     /* What each of its nodes carries: the template's labels, the pool's and the class's. */
     const struct labels *node_labels;

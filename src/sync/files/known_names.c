@@ -8,6 +8,7 @@
 #include "model/labels.h"
 #include "model/names.h"
 #include "model/object.h"
+#include "model/spec_hash.h"
 
 #define AWS "karpenter.k8s.aws/"
 #define MOST_EDITS 2
@@ -33,6 +34,7 @@ static const char *const node_labels[] = {
 static const char *const annotations[] = {
     ANNOTATION_DO_NOT_DISRUPT, ANNOTATION_DEFAULT_REQUIREMENTS, ANNOTATION_HEADROOM,
     ANNOTATION_SEATS, ANNOTATION_PRICE, ANNOTATION_NOMINATED_NODE,
+    ANNOTATION_OVERRIDDEN, ANNOTATION_SEEN_HASH,
 };
 
 static const char *const resources[] = {
