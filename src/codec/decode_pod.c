@@ -6,6 +6,7 @@
 #include "codec/decode.h"
 #include "codec/parts.h"
 #include "model/names.h"
+#include "model/surge.h"
 
 #define ANNOTATION_DELETION_COST "controller.kubernetes.io/pod-deletion-cost"
 #define DEFAULT_GRACE_SECONDS 30
@@ -67,6 +68,16 @@ static int64_t protection_decode(const char *text)
     return MAX(duration_ns / NS_PER_MS, 1);
 }
 
+/* It is written as do-not-disrupt is: "true" or a duration. */
+static int32_t surge_decode(const char *text)
+{
+    int64_t wait_ms = protection_decode(text);
+
+    if (wait_ms == NEVER_MS)
+        wait_ms = SURGE_DEFAULT_MS;
+    return (int32_t)MIN((wait_ms + SECOND_MS - 1) / SECOND_MS, INT32_MAX);
+}
+
 static void annotations_decode(struct decoder *d, const struct json *metadata, struct pod *pod)
 {
     const struct json *annotations = field_object(d, metadata, "annotations");
@@ -75,6 +86,8 @@ static void annotations_decode(struct decoder *d, const struct json *metadata, s
 
     pod->protected_for_ms =
         protection_decode(field_string(d, annotations, ANNOTATION_DO_NOT_DISRUPT, NULL));
+    pod->surge_seconds = surge_decode(field_string(d, annotations, ANNOTATION_SURGE, NULL));
+    pod->released = pod->node_name && json_get(json_get(metadata, "labels"), LABEL_SURGE_OF);
     if (text_to_int(field_string(d, annotations, ANNOTATION_DELETION_COST, ""), &cost))
         pod->deletion_cost = (int32_t)MAX(MIN(cost, INT32_MAX), INT32_MIN);
     pod->nomination_ours = pod->nominated_node && text_equal(nominated, pod->nominated_node->text);
@@ -221,9 +234,13 @@ void disruption_budget_decode(struct decoder *d, const struct kind_source *sourc
         field_choice(d, source->spec, "unhealthyPodEvictionPolicy", policies, 0) == 1;
 
     /* The Eviction API allows nothing while the status is behind the spec. */
-    if (field_int(d, source->status, "observedGeneration", generation) >= generation)
+    if (field_int(d, source->status, "observedGeneration", generation) >= generation) {
         budget->disruptions_allowed =
             field_int_within(d, source->status, "disruptionsAllowed", 0, 0, INT32_MAX);
+        budget->guards_one_pod = field_int(d, source->status, "expectedPods", 0) == 1 &&
+                                 field_int(d, source->status, "currentHealthy", 0) == 1 &&
+                                 field_int(d, source->status, "desiredHealthy", 0) == 1;
+    }
 
     /* A newer server's policy must not hide the budget: it counts as the strict one. */
     if (budget->meta.version)

@@ -4,12 +4,20 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "control/surge.h"
+#include "model/surge.h"
 #include "model/volume.h"
 #include "net/pace.h"
 
 #define POLL_MS SECOND_MS
 #define RETRY_FIRST_MS 100
 #define RETRY_LIMIT_MS (10 * SECOND_MS)
+
+enum removal_stage {
+    STAGE_SURGING,
+    STAGE_EVICTING,
+    STAGE_FORCING,
+};
 
 /* The attempts to remove one pod. */
 struct removal {
@@ -18,7 +26,8 @@ struct removal {
     struct operation *operation;
     struct backoff backoff;
     int64_t retry_ms;
-    bool forcing; /* the attempts are deletions */
+    int64_t surge_until_ms;
+    enum removal_stage stage;
     bool forced;
 };
 
@@ -52,6 +61,7 @@ struct drain *drain_new(const struct drain_options *options, const char *node_na
     drain->node_name = xstrdup(node_name);
     drain->started_ms = control_now_ms(options->control);
     drain->list_backoff = (struct backoff){POLL_MS, RETRY_LIMIT_MS};
+    evictor_gather(options->evictor);
     return drain;
 }
 
@@ -89,6 +99,17 @@ static struct removal *removal_for(struct drain *drain, const struct pod *pod)
     return removal;
 }
 
+/* The backoff of one stage must not delay the next: it could eat into the last grace period. */
+static void enter_stage(struct removal *removal, enum removal_stage stage)
+{
+    if (removal->stage == stage)
+        return;
+    operation_clear(&removal->operation);
+    removal->stage = stage;
+    removal->retry_ms = 0;
+    removal->backoff.failures = 0;
+}
+
 static void report_removal(struct removal *removal, const struct error *err)
 {
     const struct drain_options *options = &removal->drain->options;
@@ -96,7 +117,11 @@ static void report_removal(struct removal *removal, const struct error *err)
     SCOPED_ARENA(arena);
     const char *pod = object_key(&arena, &removal->pod->meta);
 
-    if (err->kind == ERROR_NONE && removal->forcing) {
+    if (err->kind == ERROR_NONE && removal->stage == STAGE_SURGING) {
+        log_info(options->log, "starting a pod's successor first", "Pod", pod, "Node", node);
+        control_event(options->control, removal->pod, "Surging",
+                      "Released from its ReplicaSet; it stays until its successor is Ready");
+    } else if (err->kind == ERROR_NONE && removal->stage == STAGE_FORCING) {
         log_info(options->log, "deleted pod to meet the deadline", "Pod", pod, "Node", node);
         control_event(options->control, removal->pod, "Disrupted",
                       arena_printf(&arena, "Deleted to meet the deadline of node %s", node));
@@ -117,12 +142,12 @@ static void removal_ended(void *context, const struct kube_reply *reply)
     const struct drain_options *options = &removal->drain->options;
     int64_t wait_ms = backoff_next_ms(&removal->backoff, &options->control->platform->rng);
 
-    operation_clear(&removal->operation);
     removal->retry_ms = control_now_ms(options->control) + wait_ms;
-    removal->forced = removal->forcing && kube_reply_ok(reply);
+    removal->forced = removal->stage == STAGE_FORCING && kube_reply_ok(reply);
     report_removal(removal, &reply->error);
-    if (!removal->forcing && options->evicted)
+    if (removal->stage == STAGE_EVICTING && options->evicted)
         options->evicted(options->context, reply);
+    operation_clear(&removal->operation);
     options->wake(options->context);
 }
 
@@ -146,35 +171,60 @@ static void force_out(struct drain *drain, const struct pod *pod, int64_t now_ms
 
     struct removal *removal = removal_for(drain, pod);
 
-    if (!removal->forcing && !removal->operation) {
-        /* The backoff of refused evictions must not eat into the pod's last grace period. */
-        removal->forcing = true;
-        removal->retry_ms = 0;
-        removal->backoff.failures = 0;
-    }
+    enter_stage(removal, STAGE_FORCING);
     if (!removal->forced && is_due(removal, now_ms, progress))
         removal->operation = writer_delete(drain->options.control->writer, pod, grace_seconds,
                                            removal_ended, removal);
+}
+
+/* Takes the next step of the pod's surge. Returns whether that is over, or was never needed. */
+static bool surge(struct removal *removal, const struct pod *pod, int64_t now_ms)
+{
+    const struct drain_options *options = &removal->drain->options;
+    const struct control *control = options->control;
+
+    if (pod->released ? surge_has_delivered(control->state, pod)
+                      : !surge_is_needed(control->state, pod))
+        return true;
+    if (pod->released)
+        removal->surge_until_ms = pod_surge_until_ms(pod);
+    else if (!removal->surge_until_ms)
+        removal->surge_until_ms = now_ms + pod->surge_seconds * SECOND_MS;
+    if (now_ms >= removal->surge_until_ms) {
+        log_warn(options->log, "a pod's successor is not ready in time", "namespace",
+                 atom_text(pod->meta.namespace), "Pod", pod->meta.name);
+        control_warning(control, pod, "SurgeFailed",
+                        "No successor was Ready in time; evicting as disruption budgets allow");
+        return true;
+    }
+    if (pod->released)
+        removal->retry_ms = now_ms + POLL_MS;
+    else
+        removal->operation =
+            surge_release(control, pod, removal->surge_until_ms, removal_ended, removal);
+    return false;
 }
 
 static void evict(struct drain *drain, const struct pod *pod, int64_t now_ms,
                   struct drain_progress *progress)
 {
     const struct drain_options *options = &drain->options;
+    struct removal *removal = removal_for(drain, pod);
 
-    if (pod->meta.deleted_ms)
-        return;
     if (!options->may_evict(options->context, pod, now_ms)) {
+        operation_clear(&removal->operation); /* it may have been protected while it queued */
         progress->blocked = true;
         return;
     }
-
-    struct removal *removal = removal_for(drain, pod);
-
+    if (removal->stage == STAGE_SURGING &&
+        !(is_due(removal, now_ms, progress) && surge(removal, pod, now_ms)))
+        return;
+    enter_stage(removal, STAGE_EVICTING);
     progress->blocked |= removal->backoff.failures > 0;
-    if (is_due(removal, now_ms, progress)) {
-        removal->forcing = false;
-        removal->operation = writer_evict(options->control->writer, pod, removal_ended, removal);
+    if (!removal->operation) {
+        int64_t delay_ms = removal->retry_ms ? MAX(1, removal->retry_ms - now_ms) : 0;
+
+        removal->operation = evictor_evict(options->evictor, pod, delay_ms, removal_ended, removal);
     }
 }
 
@@ -208,7 +258,7 @@ static void remove_pods(struct drain *drain, int64_t now_ms, int64_t deadline_ms
     VEC_EACH(leaver, &leavers.list) {
         if (deadline_ms != NEVER_MS && deadline_ms - now_ms <= leaver->pod->grace_period_ms)
             force_out(drain, leaver->pod, now_ms, deadline_ms, progress);
-        else if (leaver->wave == leavers.first_wave)
+        else if (leaver->wave == leavers.first_wave && !leaver->pod->meta.deleted_ms)
             evict(drain, leaver->pod, now_ms, progress);
     }
     progress->waiting = leavers.list.count;

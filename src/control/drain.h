@@ -5,10 +5,11 @@
  * off the node first. */
 #pragma once
 
-#include "control/control.h"
+#include "control/evictor.h"
 
-#define DRAIN_KINDS \
-    (KIND_BIT(KIND_POD) | KIND_BIT(KIND_VOLUME_CLAIM) | KIND_BIT(KIND_VOLUME_ATTACHMENT))
+#define DRAIN_KINDS                                                                        \
+    (KIND_BIT(KIND_POD) | KIND_BIT(KIND_DISRUPTION_BUDGET) | KIND_BIT(KIND_VOLUME_CLAIM) | \
+     KIND_BIT(KIND_VOLUME_ATTACHMENT))
 
 #define DRAIN_STAYS INT32_MAX
 
@@ -18,6 +19,7 @@ struct drain;
 struct drain_options {
     const struct control *control;
     const struct log *log;
+    struct evictor *evictor;
 
     /* Lower waves go first, and each waits for the one before. DRAIN_STAYS leaves a pod alone. */
     int32_t (*wave)(void *context, const struct pod *pod, int64_t now_ms);

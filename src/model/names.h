@@ -24,6 +24,7 @@
 #define ANNOTATION_DO_NOT_DISRUPT "karpenter.sh/do-not-disrupt"
 #define ANNOTATION_DEFAULT_REQUIREMENTS "tenon.sh/default-requirements"
 #define ANNOTATION_HEADROOM "tenon.sh/headroom"
+#define ANNOTATION_SURGE "tenon.sh/surge"
 #define ANNOTATION_SEATS "tenon.sh/seats"
 #define ANNOTATION_OVERRIDDEN "tenon.sh/overridden-defaults"
 #define ANNOTATION_PRICE "tenon.sh/price"

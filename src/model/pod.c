@@ -160,7 +160,8 @@ bool pod_is_reschedulable(const struct pod *pod)
     /* A StatefulSet makes the successor only once the old pod has gone. */
     bool awaits_successor = pod->meta.deleted_ms && owned_by(pod, OWNER_STATEFUL_SET);
 
-    return (pod_is_active(pod) || awaits_successor) && !pod_is_daemon(pod) && !pod_is_mirror(pod);
+    return (pod_is_active(pod) || awaits_successor) && !pod->released && !pod_is_daemon(pod) &&
+           !pod_is_mirror(pod);
 }
 
 int64_t pod_protected_until(const struct pod *pod)

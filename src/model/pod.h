@@ -44,9 +44,11 @@ struct pod {
     int64_t protected_for_ms;          /* do-not-disrupt: 0, a duration or NEVER_MS */
     int64_t grace_period_ms;           /* terminationGracePeriodSeconds */
     int32_t deletion_cost;
+    int32_t surge_seconds; /* how long tenon.sh/surge waits; 0 without it */
     enum pod_phase phase;
     bool ready;
     bool unschedulable;   /* the scheduler has tried and failed; or, from a file, it has no node */
+    bool released;        /* from its ReplicaSet, by a surge: its successor exists already */
     bool nomination_ours; /* tenon, not the scheduler, set `nominated_node` */
 };
 
@@ -60,6 +62,7 @@ struct disruption_budget {
     struct selector selector;
     int32_t disruptions_allowed;
     bool blocks_all;     /* maxUnavailable 0 or 0%, or minAvailable 100% */
+    bool guards_one_pod; /* it expects one pod, and is content with that one */
     bool allows_unready; /* unhealthyPodEvictionPolicy AlwaysAllow */
 };
 

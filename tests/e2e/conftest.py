@@ -4,8 +4,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from support.fleet import QUICK
 from support.reset import Baseline
-from support.tenon import Tenon
+from support.tenon import ROOT, Tenon
 from tools.localcluster import Cluster, Options, Ports
 
 
@@ -67,6 +68,19 @@ def start_tenon(request, tenon_bin, tmp_path, private_cluster):
     with ExitStack() as cleanup:
         ports = cleanup.enter_context(closing(Ports()))
         yield start
+
+
+@pytest.fixture
+def start_confined(cluster, start_tenon):
+    """As `start_tenon`, with only the permissions in deploy/."""
+
+    def start(*flags):
+        cluster.api.apply_all(ROOT / "deploy/rbac.yaml", ROOT / "deploy/rbac-sim.yaml")
+        kubeconfig = cluster.service_account_kubeconfig("tenon", "kube-system")
+        election = ("--leader-election-namespace", "kube-system")
+        return start_tenon(*QUICK, *election, *flags, kubeconfig=kubeconfig)
+
+    return start
 
 
 @pytest.hookimpl(hookwrapper=True)

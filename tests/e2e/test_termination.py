@@ -3,15 +3,14 @@
 These run under deploy/rbac.yaml, and between them use every kind of write that it grants.
 """
 
-import pytest
-
-from support.fleet import QUICK, events, instances, name_of, wait_gone, wait_running
+from support.fleet import events, instances, name_of, wait_gone, wait_running
 from support.manifests import (
     condition,
     daemon_set,
     deployment,
     disruption_budget,
     ec2_node_class,
+    is_deleting,
     is_true,
     manifest,
     node_claim,
@@ -19,22 +18,6 @@ from support.manifests import (
     pod,
 )
 from support.sim import simulate
-from support.tenon import ROOT
-
-
-@pytest.fixture
-def start_confined(cluster, start_tenon):
-    def start(*flags):
-        cluster.api.apply_all(ROOT / "deploy/rbac.yaml", ROOT / "deploy/rbac-sim.yaml")
-        kubeconfig = cluster.service_account_kubeconfig("tenon", "kube-system")
-        election = ("--leader-election-namespace", "kube-system")
-        return start_tenon(*QUICK, *election, *flags, kubeconfig=kubeconfig)
-
-    return start
-
-
-def is_deleting(item):
-    return "deletionTimestamp" in item["metadata"]
 
 
 def only_claim(tenon, api):

@@ -87,7 +87,11 @@ def is_true(item, condition_type="Ready"):
     return condition(item, condition_type).get("status") == "True"
 
 
+def is_deleting(item):
+    return "deletionTimestamp" in item["metadata"]
+
+
 def running_pods(api, app):
     """The Running pods labelled app=APP that are not being deleted."""
     pods = api.list("Pod", labelSelector=f"app={app}", fieldSelector="status.phase=Running")
-    return [found for found in pods if "deletionTimestamp" not in found["metadata"]]
+    return [found for found in pods if not is_deleting(found)]

@@ -12,6 +12,11 @@
 static const struct taint DISRUPTED = {KNOWN(TAINT_DISRUPTED), KNOWN(VALUE_EMPTY),
                                        EFFECT_NO_SCHEDULE};
 
+struct termination {
+    struct evictor *evictor;
+    struct metric *evictions;
+};
+
 struct ending {
     struct drain *drain;
     struct shutdown shutdown;
@@ -85,8 +90,9 @@ static bool may_evict(void *context, const struct pod *pod, int64_t now_ms)
 static void count_eviction(void *context, const struct kube_reply *reply)
 {
     struct task *task = context;
+    struct termination *termination = task->controller->data;
 
-    metric_add(task->controller->data, METRIC_LABELS(LOG_VALUE("%d", reply->status)), 1);
+    metric_add(termination->evictions, METRIC_LABELS(LOG_VALUE("%d", reply->status)), 1);
 }
 
 static void wake(void *context)
@@ -98,9 +104,11 @@ static void wake(void *context)
 
 static struct drain *start_drain(struct task *task)
 {
+    struct termination *termination = task->controller->data;
     struct drain_options options = {
         .control = task->control,
         .log = &task->controller->log,
+        .evictor = termination->evictor,
         .wave = wave_of,
         .may_evict = may_evict,
         .evicted = count_eviction,
@@ -259,13 +267,26 @@ static void observe(struct controller *controller, enum kind kind, const void *b
 
 static void init(struct controller *controller)
 {
-    controller->data =
+    struct termination *termination = NEW(struct termination);
+
+    controller->data = termination;
+    termination->evictor = evictor_new(controller->control);
+    termination->evictions =
         metrics_counter(controller->control->metrics, "karpenter_pods_eviction_requests_total",
                         "Eviction requests, by HTTP status.", METRIC_LABELS("code"));
 }
 
+static void done(struct controller *controller)
+{
+    struct termination *termination = controller->data;
+
+    evictor_free(termination->evictor);
+    free(termination);
+}
+
 const struct controller_ops NODE_TERMINATION = {
     .init = init,
+    .done = done,
     .observe = observe,
     .reconcile = reconcile,
     .forget = forget,

@@ -57,7 +57,7 @@ static const struct controller_spec CONTROLLERS[] = {
         .reads = DRAIN_KINDS & ~PODS,
         .writes =
             {
-                [KIND_POD] = EVICT | DELETE,
+                [KIND_POD] = EVICT | DELETE | STATUS,
                 [KIND_NODE] = PATCH,
                 [KIND_NODE_CLAIM] = STATUS | DELETE,
             },
