@@ -38,21 +38,27 @@ class Node:
     running_pods: int
 
 
+def node_price(node: Object) -> float:
+    """0 until tenon has registered it."""
+    return float(node["metadata"].get("annotations", {}).get("tenon.sh/price", 0))
+
+
 def read_nodes(api: Api) -> list[Node]:
     running = api.list("Pod", "default", fieldSelector="status.phase=Running")
     pod_counts = Counter(pod["spec"]["nodeName"] for pod in running)
 
-    def summarize(metadata: Object) -> Node:
+    def summarize(node: Object) -> Node:
+        metadata = node["metadata"]
         labels = metadata.get("labels", {})
         return Node(
             metadata["name"],
             labels.get("node.kubernetes.io/instance-type", "?"),
             labels.get("topology.kubernetes.io/zone", "?"),
-            float(metadata.get("annotations", {}).get("tenon.sh/price", "nan")),
+            node_price(node),
             pod_counts[metadata["name"]],
         )
 
-    return [summarize(node["metadata"]) for node in api.list("Node")]
+    return [summarize(node) for node in api.list("Node")]
 
 
 @contextmanager
