@@ -6,7 +6,7 @@ set -eu
 packages_of() {
     case $1 in
     build)
-        echo gcc libc6-dev cmake ninja-build pkg-config
+        echo gcc libc6-dev cmake ninja-build pkg-config tzdata
         echo libcurl4-openssl-dev libssl-dev libevent-dev libcjson-dev libyaml-dev
         ;;
     cluster) echo python3 python3-yaml openssl ca-certificates util-linux ;;

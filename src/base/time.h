@@ -7,6 +7,7 @@
 #define SECOND_MS INT64_C(1000)
 #define MINUTE_MS (60 * SECOND_MS)
 #define HOUR_MS (60 * MINUTE_MS)
+#define DAY_MS (24 * HOUR_MS)
 #define NEVER_MS INT64_MAX /* as a deadline or a duration */
 #define NS_PER_MS INT64_C(1000000)
 

@@ -1,9 +1,6 @@
 /* The flags of `tenon run`. Those that Karpenter has too keep its names, variables and defaults. */
 #include "cli/run_options.h"
 
-#include <string.h>
-#include <strings.h>
-
 #include "base/text.h"
 #include "cli/sim_flags.h"
 
@@ -23,9 +20,6 @@ static const struct flag autoscaling[] = {
     {"steer-pods", FLAG_BOOL, MEMBER(steer),
      "Nominate planned pods to a new node before it opens, so that the scheduler follows the plan.",
      "true", "TENON_STEER_PODS"},
-    {"feature-gates", FLAG_STRING, MEMBER(feature_gates),
-     "Karpenter's feature gates. Each is accepted only at its default.", NULL, "FEATURE_GATES",
-     "NAME=BOOL,..."},
 };
 
 static const struct flag cluster[] = {
@@ -73,48 +67,6 @@ const struct flag_section run_sections[RUN_SECTION_COUNT] = {
     {&groups[2], 0}, {&sim_flags, MEMBER(sim)},
 };
 
-static const struct gate {
-    const char *name;
-    const char *fixed; /* the only value that is implemented */
-} gates[] = {
-    {"CapacityBuffer", "false"},  {"NodeOverlay", "false"},    {"NodeRepair", "false"},
-    {"ReservedCapacity", "true"}, {"StaticCapacity", "false"}, {"SpotToSpotConsolidation", "false"},
-};
-
-static bool check_gate(const char *name, const char *value, struct error *err)
-{
-    SCOPED_BUF(known);
-
-    if (!value || (strcasecmp(value, "true") != 0 && strcasecmp(value, "false") != 0))
-        return error_set(err, ERROR_USAGE, "expected %s=true or %s=false", name, name);
-    for (size_t i = 0; i < LENGTH(gates); i++) {
-        if (text_equal(gates[i].name, name))
-            return strcasecmp(value, gates[i].fixed) == 0 ||
-                   error_set(err, ERROR_USAGE, "%s=%s is not available in this version", name,
-                             value);
-        buf_separate(&known, ", ");
-        buf_add_text(&known, gates[i].name);
-    }
-    return error_set(err, ERROR_USAGE, "there is no gate %s, only %s", name, buf_text(&known));
-}
-
-static bool check_gates(const char *text, struct error *err)
-{
-    SCOPED_ARENA(arena);
-    char *rest = arena_strdup(&arena, text ? text : "");
-
-    for (char *value = strsep(&rest, ", \n"); value; value = strsep(&rest, ", \n")) {
-        if (text_empty(value))
-            continue;
-
-        const char *name = strsep(&value, "=");
-
-        if (!check_gate(name, value, err))
-            return error_wrap(err, "--feature-gates");
-    }
-    return true;
-}
-
 bool run_options_validate(const struct run_options *options, struct error *err)
 {
     if (options->provider != PROVIDER_SIM)
@@ -130,7 +82,7 @@ bool run_options_validate(const struct run_options *options, struct error *err)
         return error_set(err, ERROR_USAGE, "--metrics-port and --health-probe-port must differ");
     if (!options->disable_election && text_empty(options->election_name))
         return error_set(err, ERROR_USAGE, "--leader-election-name must not be empty");
-    return check_gates(options->feature_gates, err);
+    return solve_settings_check(&options->solve, err);
 }
 
 struct autoscaler_settings run_options_settings(const struct run_options *options)
@@ -140,5 +92,7 @@ struct autoscaler_settings run_options_settings(const struct run_options *option
         .batch_max_ms = options->batch_max_ms,
         .steer = options->steer,
         .solve = solve_settings_options(&options->solve),
+        .disruption = solve_settings_disruption(&options->solve),
+        .node_repair = solve_settings_repairs(&options->solve),
     };
 }

@@ -24,7 +24,6 @@ struct run_options {
     int64_t batch_max_ms;
     bool steer;
     struct solve_settings solve;
-    const char *feature_gates;
 
     const char *kubeconfig;
     const char *context;

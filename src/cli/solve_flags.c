@@ -1,5 +1,13 @@
 #include "cli/solve_flags.h"
 
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+
+#define QUOTED(text) #text
+#define TEXT_OF(macro) QUOTED(macro)
+
 static const struct flag flags[] = {
     {"preference-policy", FLAG_CHOICE, offsetof(struct solve_settings, preference_policy),
      "Whether pods' soft scheduling rules influence which nodes are launched.", "Respect",
@@ -13,9 +21,96 @@ static const struct flag flags[] = {
     {"node-cost", FLAG_NUMBER, offsetof(struct solve_settings, node_cost),
      "What each node costs per hour beyond its price, such as disks and per-host licences.", "0",
      "TENON_NODE_COST", "DOLLARS", .max = 1000},
+    {"min-saving", FLAG_STRING, offsetof(struct solve_settings, min_saving),
+     "The part of its nodes' price that a consolidation must save, like 0.1 or 10%.",
+     TEXT_OF(DEFAULT_MIN_SAVING), "TENON_MIN_SAVING", "SHARE"},
+    {"feature-gates", FLAG_STRING, offsetof(struct solve_settings, feature_gates),
+     "Karpenter's feature gates. SpotToSpotConsolidation and NodeRepair may be turned on; the "
+     "others are accepted only at their defaults.",
+     NULL, "FEATURE_GATES", "NAME=BOOL,..."},
 };
 
 const struct flag_group solve_flags = {"Placement", flags, LENGTH(flags)};
+
+enum {
+    GATE_NODE_REPAIR,
+    GATE_SPOT_TO_SPOT,
+};
+
+static const struct gate {
+    const char *name;
+    const char *fixed; /* the only value that is implemented, or NULL */
+} gates[] = {
+    [GATE_NODE_REPAIR] = {"NodeRepair"}, [GATE_SPOT_TO_SPOT] = {"SpotToSpotConsolidation"},
+    {"CapacityBuffer", "false"},         {"NodeOverlay", "false"},
+    {"ReservedCapacity", "true"},        {"StaticCapacity", "false"},
+};
+
+static bool read_gate(const char *name, const char *value, bool *open, struct error *err)
+{
+    SCOPED_BUF(known);
+
+    if (!value || (strcasecmp(value, "true") != 0 && strcasecmp(value, "false") != 0))
+        return error_set(err, ERROR_USAGE, "expected %s=true or %s=false", name, name);
+    for (size_t i = 0; i < LENGTH(gates); i++) {
+        if (text_equal(gates[i].name, name)) {
+            open[i] = strcasecmp(value, "true") == 0;
+            return !gates[i].fixed || strcasecmp(value, gates[i].fixed) == 0 ||
+                   error_set(err, ERROR_USAGE, "%s=%s is not available in this version", name,
+                             value);
+        }
+        buf_separate(&known, ", ");
+        buf_add_text(&known, gates[i].name);
+    }
+    return error_set(err, ERROR_USAGE, "there is no gate %s, only %s", name, buf_text(&known));
+}
+
+static bool read_gates(const char *text, bool *open, struct error *err)
+{
+    SCOPED_ARENA(arena);
+    char *rest = arena_strdup(&arena, text ? text : "");
+
+    for (char *value = strsep(&rest, ", \n"); value; value = strsep(&rest, ", \n")) {
+        if (text_empty(value))
+            continue;
+
+        const char *name = strsep(&value, "=");
+
+        if (!read_gate(name, value, open, err))
+            return error_wrap(err, "--feature-gates");
+    }
+    return true;
+}
+
+static bool gate_is_open(const struct solve_settings *settings, int gate)
+{
+    bool open[LENGTH(gates)] = {0};
+    struct error err;
+
+    return read_gates(settings->feature_gates, open, &err) && open[gate];
+}
+
+/* Negative if the text is not a share from 0 to 1. */
+static double read_share(const char *text)
+{
+    char *end = NULL;
+    double share = strtod(text, &end);
+    bool percent = text_equal(end, "%");
+
+    share /= percent ? 100 : 1;
+    return end != text && (percent || !*end) && share >= 0 && share <= 1 ? share : -1;
+}
+
+bool solve_settings_check(const struct solve_settings *settings, struct error *err)
+{
+    bool open[LENGTH(gates)] = {0};
+
+    if (read_share(settings->min_saving) < 0)
+        return error_set(err, ERROR_USAGE,
+                         "--min-saving: \"%.80s\" is not a share from 0 to 1, or from 0%% to 100%%",
+                         settings->min_saving);
+    return read_gates(settings->feature_gates, open, err);
+}
 
 struct solve_options solve_settings_options(const struct solve_settings *settings)
 {
@@ -25,4 +120,18 @@ struct solve_options solve_settings_options(const struct solve_settings *setting
         .huddle_replicas = !settings->spread_replicas,
         .node_cost = settings->node_cost,
     };
+}
+
+struct disruption_options solve_settings_disruption(const struct solve_settings *settings)
+{
+    return (struct disruption_options){
+        .solve = solve_settings_options(settings),
+        .min_saving = read_share(settings->min_saving),
+        .spot_to_spot = gate_is_open(settings, GATE_SPOT_TO_SPOT),
+    };
+}
+
+bool solve_settings_repairs(const struct solve_settings *settings)
+{
+    return gate_is_open(settings, GATE_NODE_REPAIR);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "solve/solver.h"
+#include "solve/disruption.h"
 
 /* The enums are in the order of their flags' choices. */
 struct solve_settings {
@@ -16,9 +16,16 @@ struct solve_settings {
     } min_values_policy;
     bool spread_replicas;
     double node_cost;
+    const char *min_saving;
+    const char *feature_gates;
 };
 
 /* Fills a struct solve_settings. */
 extern const struct flag_group solve_flags;
 
+/* What the flags' types cannot check. Errors are ERROR_USAGE. The rest need checked settings. */
+MUST_CHECK bool solve_settings_check(const struct solve_settings *settings, struct error *err);
+
 struct solve_options solve_settings_options(const struct solve_settings *settings);
+struct disruption_options solve_settings_disruption(const struct solve_settings *settings);
+bool solve_settings_repairs(const struct solve_settings *settings);

@@ -195,6 +195,7 @@ void node_pool_decode(struct decoder *d, const struct kind_source *source, void 
     pool->hash = spec_hash_make(d->arena, source->metadata, ANNOTATION_POOL_HASH, POOL_HASH_VERSION,
                                 pool_template_hash(pool->template));
     pool_annotations_decode(d, source->metadata, pool);
+    pool_disruption_decode(d, source, pool);
     pool->invalid = decoder_take_objection(d);
 
     pool->conditions = field_conditions(d, source->status, true);

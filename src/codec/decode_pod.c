@@ -233,6 +233,15 @@ void disruption_budget_decode(struct decoder *d, const struct kind_source *sourc
     budget->allows_unready =
         field_choice(d, source->spec, "unhealthyPodEvictionPolicy", policies, 0) == 1;
 
+    budget->lacks_status = !json_get(source->status, "disruptionsAllowed") && !budget->meta.version;
+    budget->limits_unavailable = json_type(most_unavailable) != JSON_NULL;
+
+    const struct json *limit =
+        budget->limits_unavailable ? most_unavailable : json_get(source->spec, "minAvailable");
+
+    if (json_type(limit) != JSON_NULL && !portion_read(limit, &budget->limit))
+        field_objection(d, limit, NULL, "must be a whole number or a percentage");
+
     /* The Eviction API allows nothing while the status is behind the spec. */
     if (field_int(d, source->status, "observedGeneration", generation) >= generation) {
         budget->disruptions_allowed =

@@ -83,3 +83,10 @@ struct node_pool;
 /* Objects to a tenon.sh/ annotation whose value makes no sense. */
 void pool_annotations_decode(struct decoder *d, const struct json *metadata,
                              struct node_pool *pool);
+
+/* pool_disruption.c */
+
+/* A whole number or a percentage, not negative. */
+MUST_CHECK bool portion_read(const struct json *value, struct portion *out);
+void pool_disruption_decode(struct decoder *d, const struct kind_source *source,
+                            struct node_pool *pool);

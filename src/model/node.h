@@ -52,6 +52,10 @@ struct seats {
 #define CONDITION_LAUNCHED "Launched"
 #define CONDITION_REGISTERED "Registered"
 #define CONDITION_INITIALIZED "Initialized"
+#define CONDITION_CONSOLIDATABLE "Consolidatable"
+#define CONDITION_DRIFTED "Drifted"
+#define CONDITION_INSTANCE_TERMINATING "InstanceTerminating"
+#define CONDITION_DISRUPTION_REASON "DisruptionReason"
 
 struct node_claim {
     struct object meta;

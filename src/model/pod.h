@@ -1,6 +1,7 @@
 /* Pods, and the objects that speak of them. */
 #pragma once
 
+#include "model/disruption.h"
 #include "model/object.h"
 #include "model/pod_class.h"
 
@@ -64,6 +65,11 @@ struct disruption_budget {
     bool blocks_all;     /* maxUnavailable 0 or 0%, or minAvailable 100% */
     bool guards_one_pod; /* it expects one pod, and is content with that one */
     bool allows_unready; /* unhealthyPodEvictionPolicy AlwaysAllow */
+
+    /* A manifest has no status, so what it allows has to be worked out from its spec. */
+    bool lacks_status;
+    bool limits_unavailable; /* `limit` is maxUnavailable, not minAvailable */
+    struct portion limit;
 };
 
 /* Returns a new reference. */

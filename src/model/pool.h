@@ -11,6 +11,7 @@ struct json;
 #define CONDITION_VALIDATION_SUCCEEDED "ValidationSucceeded"
 #define CONDITION_NODE_CLASS_READY "NodeClassReady"
 #define CONDITION_REGISTRATION_HEALTHY "NodeRegistrationHealthy"
+#define CONDITION_DRIFT_HALTED "DriftHalted"
 
 /* Room that plans leave free on each node: the amount, or the share of allocatable. */
 struct headroom {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/pool.h"
-#include "state/snapshot.h"
+#include "solve/pdb_index.h"
 
 enum disruption_method {
     METHOD_EMPTINESS,
@@ -15,6 +15,43 @@ enum disruption_method {
     METHOD_COUNT,
 };
 
+/* "emptiness", "consolidation" and so on. */
+const char *disruption_method_name(enum disruption_method method);
+
+/* A row of the table. */
+struct candidacy_rule {
+    const char *code;
+    const char *summary; /* when it blocks, in Markdown */
+    unsigned methods;    /* that it blocks: a bit for each */
+    unsigned lifted;     /* those of them that a claim's terminationGracePeriod lets through */
+    bool routine;        /* it says that the method has no business with the node */
+};
+
+/* NULL past the last. */
+const struct candidacy_rule *candidacy_rule_at(size_t index);
+
+struct blocker {
+    const char *code;
+    const struct object *object; /* that is responsible */
+    const char *message;
+    int64_t lapses_ms; /* 0 if that is not known */
+};
+
+struct blockers {
+    struct blocker *items;
+    uint32_t count;
+    uint32_t capacity;
+    bool routine; /* the rule of one of them is */
+};
+
+struct pool_budget {
+    uint32_t nodes;                   /* initialized, and not yet terminating in the cloud */
+    uint32_t disrupted;               /* those of them that are leaving or not Ready */
+    uint32_t limit[REASON_COUNT];     /* by the budgets that are active; may be BUDGET_UNLIMITED */
+    uint32_t allowed[REASON_COUNT];   /* less `disrupted` */
+    int64_t reopens_ms[REASON_COUNT]; /* when a schedule ends an `allowed` of 0; else 0 */
+};
+
 /* What is worked out once for a snapshot. */
 struct candidacy;
 
@@ -23,6 +60,20 @@ struct candidacy *candidacy_new(const struct snapshot *snapshot, struct arena *a
 /* Whether nothing blocks the method, the pool's budget having room for at least one node. */
 bool candidacy_allows(struct candidacy *candidacy, const struct host *host,
                       enum disruption_method method);
+
+/* All that blocks the method, in the table's order. */
+struct blockers candidacy_blockers(struct candidacy *candidacy, const struct host *host,
+                                   enum disruption_method method, struct arena *arena);
+
+/* The text for an Event, if a method would take the host but for an obstacle; else NULL. */
+const char *candidacy_event(struct candidacy *candidacy, const struct host *host,
+                            struct arena *arena);
+
+/* For when the gate NodeRepair is off. */
+void candidacy_turn_off_repair(struct candidacy *candidacy);
+
+struct pdb_index *candidacy_pdbs(struct candidacy *candidacy);
+struct pool_budget candidacy_pool_budget(struct candidacy *candidacy, const struct node_pool *pool);
 
 /* How many more of the pool's nodes may start to be disrupted now. */
 uint32_t candidacy_budget(struct candidacy *candidacy, const struct node_pool *pool,
@@ -42,3 +93,7 @@ int64_t candidacy_drifted_ms(struct candidacy *candidacy, const struct host *hos
 
 /* How much it hurts to disrupt: 1, and about 1 more for each pod that would have to move. */
 double host_disruption_cost(const struct host *host);
+
+/* When the claim becomes Consolidatable, and when it expires. Either may be NEVER_MS. */
+int64_t claim_consolidatable_ms(const struct node_claim *claim, const struct node_pool *pool);
+int64_t claim_expiry_ms(const struct node_claim *claim);

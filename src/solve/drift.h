@@ -5,8 +5,6 @@
 #include "model/pool.h"
 #include "state/host.h"
 
-#define CONDITION_DRIFTED "Drifted"
-
 #define DRIFT_POOL "NodePoolDrifted"
 #define DRIFT_REQUIREMENTS "RequirementsDrifted"
 #define DRIFT_INSTANCE_TYPE "InstanceTypeNotFound"

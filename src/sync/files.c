@@ -210,6 +210,9 @@ static bool put_in_state(struct files *files, const struct manifest *manifest, s
         pool->ready = !pool->invalid && !pool->meta.deleted_ms;
         if (pool->invalid)
             manifest_warn(files, manifest, "may launch nothing: %s", pool->invalid);
+        else if (pool->disruption.budget_fault)
+            manifest_warn(files, manifest, "its budgets allow no disruption: %s",
+                          pool->disruption.budget_fault);
         else if (!pool->meta.version)
             pool_schema_check(files, manifest);
     }

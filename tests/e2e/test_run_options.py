@@ -10,7 +10,7 @@ SIM = ("--provider", "sim")
     [
         ((), "--provider sim"),
         (("--provider", "clusterapi"), "clusterapi is not available"),
-        ((*SIM, "--feature-gates", "NodeRepair=true"), "NodeRepair=true is not available"),
+        ((*SIM, "--feature-gates", "NodeOverlay=true"), "NodeOverlay=true is not available"),
         ((*SIM, "--feature-gates", "NodeRepair=false,Typo=true"), "no gate Typo"),
         ((*SIM, "--feature-gates", "NodeRepair"), "expected NodeRepair=true"),
         ((*SIM, "--metrics-port", "8081"), "must differ"),

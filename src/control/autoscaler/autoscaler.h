@@ -6,7 +6,7 @@
 
 #include "cloud/provider.h"
 #include "kube/election.h"
-#include "solve/solver.h"
+#include "solve/disruption.h"
 
 #define DEFAULT_BATCH_IDLE_MS SECOND_MS
 #define DEFAULT_BATCH_MAX_MS (10 * SECOND_MS)
@@ -18,6 +18,8 @@ struct autoscaler_settings {
     int64_t batch_max_ms;  /* and at the latest this long after its first */
     bool steer;            /* nominate planned pods to their nodes */
     struct solve_options solve;
+    struct disruption_options disruption; /* what the flags decide of each search */
+    bool node_repair;
 };
 
 /* The cluster, provider, interner and metrics are borrowed, and must outlive the autoscaler. */

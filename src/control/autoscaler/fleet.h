@@ -9,7 +9,6 @@
 
 #define CONDITION_DRAINED "Drained"
 #define CONDITION_VOLUMES_DETACHED "VolumesDetached"
-#define CONDITION_INSTANCE_TERMINATING "InstanceTerminating"
 
 /* How long to wait before asking again whether the cache is current. */
 #define STALE_RETRY_MS SECOND_MS

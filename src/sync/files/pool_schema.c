@@ -130,10 +130,6 @@ void pool_schema_check(struct files *files, const struct manifest *pool)
     if (!files->pool_schema)
         files->pool_schema = load_schema(&files->arena);
     check_value(&d, files->pool_schema, json_get(pool->json, "spec"));
-    JSON_EACH(budget, json_at(pool->json, "spec.disruption.budgets"))
-        if (!json_string(json_get(budget, "schedule")) !=
-            !json_string(json_get(budget, "duration")))
-            field_objection(&d, budget, NULL, "needs both schedule and duration, or neither");
     if (!decoder_check(&d, &err))
         manifest_warn(files, pool, "a cluster would refuse it: %s", err.text);
 }
