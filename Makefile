@@ -53,6 +53,7 @@ demo: all
 bench: all
 	@tools/setup.sh cluster bench
 	$(PYTHON) -m bench.solver
+	$(PYTHON) -m bench.consolidation
 	$(PYTHON) -m bench.scale_up $(BENCH_FLAGS)
 	$(PYTHON) -m bench.steering
 

@@ -26,6 +26,7 @@ const uint64_t *demand_sites(struct world *world, struct demand *demand)
     memo_add_terms(&key, &class->node_affinity);
     memo_add_tolerations(&key, class->tolerations);
     memo_add_pointer(&key, demand->group->storage);
+    memo_add_requirements(&key, demand->group->confinement);
     if (demand->node_preference)
         memo_add_requirements(&key, *demand->node_preference);
 
@@ -94,6 +95,7 @@ void demand_list_choices(struct world *world, struct demand *demand)
     const struct pod_class *class = demand->group->sample->class;
     struct choice_spec spec = {
         .own = class->node_selector,
+        .other = demand->group->confinement,
         .tolerations = class->tolerations,
         .avoids_soft_taints = demand->avoids_soft_taints,
     };
@@ -102,7 +104,7 @@ void demand_list_choices(struct world *world, struct demand *demand)
         return;
     demand->has_choices = true;
     if (demand->node_preference)
-        spec.other = *demand->node_preference;
+        spec.other = requirements_intersect(world->arena, spec.other, *demand->node_preference);
     mind_daemons(world, demand, &spec);
     if (!class->node_affinity.present)
         add_choices(world, demand, spec, 0);

@@ -20,6 +20,8 @@ struct misfit fit_labels(const struct demand *demand, const struct site *site)
 
     const struct requirement *unmet = site_unmet(site, class->node_selector);
 
+    if (!unmet)
+        unmet = site_unmet(site, demand->group->confinement);
     if (!unmet && demand->node_preference)
         unmet = site_unmet(site, *demand->node_preference);
     if (unmet)

@@ -105,6 +105,7 @@ static struct group *group_new(struct world *world, const struct pod *pod,
     *group = (struct group){
         .index = world->groups.count,
         .sample = pod,
+        .original = group,
         .traits = traits,
         .storage = storage,
         .need = need_of(world, pod, storage),
@@ -144,6 +145,32 @@ struct group *group_of(struct world *world, const struct pod *pod)
 
     if (!*slot)
         *slot = group_new(world, pod, traits, storage);
+    return *slot;
+}
+
+struct group *group_confined(struct world *world, const struct group *group, const struct atom *key,
+                             const struct atom *value, bool away)
+{
+    SCOPED_BUF(name);
+
+    buf_add_char(&name, away ? 'G' : 'g');
+    memo_add_pointer(&name, group);
+    memo_add_pointer(&name, key);
+    memo_add_pointer(&name, value);
+
+    void **slot = memo_slot(world->memo, &name);
+
+    if (!*slot) {
+        struct group *confined = arena_copy(world->arena, group, 1, sizeof(*group));
+        struct requirement requirement = requirement_in(world->arena, key, &value, 1);
+
+        requirement.complement = away;
+        confined->index = world->groups.count;
+        confined->confinement = requirements_make(world->arena, &requirement, 1);
+        confined->demands = (__typeof__(confined->demands)){0};
+        vec_push_in(world->arena, &world->groups, confined);
+        *slot = confined;
+    }
     return *slot;
 }
 

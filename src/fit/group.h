@@ -38,12 +38,19 @@ struct group {
     const int64_t *need_alone; /* on one that has none of its shared volumes yet */
     const char *refusal;       /* NULL, or why such a pod is not placed at all */
 
+    const struct group *original;    /* itself, unless it comes from group_confined */
+    struct requirements confinement; /* asked of its node, beyond what the pod asks */
+
     /* Made on first use. */
     VEC(struct demand) demands;
 };
 
 /* The group of a pod that the world was made for. */
 struct group *group_of(struct world *world, const struct pod *pod);
+
+/* Such pods, kept to the nodes whose label `key` is `value` or, with `away`, is not. */
+struct group *group_confined(struct world *world, const struct group *group, const struct atom *key,
+                             const struct atom *value, bool away);
 
 /* Its demands, from all preferences kept to none. */
 uint32_t group_levels(struct world *world, struct group *group);

@@ -71,6 +71,9 @@ static struct site *next_site(struct round *round, struct attempt *attempt)
 
     if (deferred)
         return deferred;
+    if (round->request.first_room)
+        attempt->cursor = MAX(attempt->cursor,
+                              round->request.first_room[attempt->demand->group->original->index]);
     for (; attempt->cursor < round->hosts.count; attempt->cursor++) {
         struct site *site = round->hosts.items[attempt->cursor];
 
@@ -98,11 +101,12 @@ struct site *attempt_real_site(struct round *round, struct batch *batch, struct 
 {
     struct site *site = round->hosts.count ? next_site(round, attempt) : NULL;
 
-    if (site && would_huddle(round, batch, site))
-        VEC_EACH(other, &round->hosts)
-            if (*other != site && fit_real(round->world, attempt->demand, *other).kind == FITS)
-                return *other;
-    return site;
+    if (!site || !would_huddle(round, batch, site))
+        return site;
+    VEC_EACH(other, &round->hosts)
+        if (*other != site && fit_real(round->world, attempt->demand, *other).kind == FITS)
+            return *other;
+    return batch->must_spread ? NULL : site;
 }
 
 void attempt_list_openings(struct round *round, struct attempt *attempt)

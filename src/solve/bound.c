@@ -48,16 +48,14 @@ static uint32_t lane_of(struct bounding *bounding, struct demand *demand)
     return *(uint32_t *)entry->value;
 }
 
-static void add_goods(struct bounding *bounding, const struct site_list *sites)
+static void add_goods(struct bounding *bounding, const uint32_t *counts)
 {
     struct world *world = bounding->world;
     struct population *groups =
         ARENA_ARRAY(bounding->arena, struct population, world->groups.count);
 
-    VEC_EACH(site, sites)
-        VEC_EACH(guest, &(*site)->guests)
-            groups[guest->group->index].count++;
     for (uint32_t i = 0; i < world->groups.count; i++) {
+        groups[i].count = counts[i];
         if (groups[i].count) {
             groups[i].demand = group_least_demand(world, world->groups.items[i]);
             groups[i].rules =
@@ -92,22 +90,50 @@ static void add_boxes(struct bounding *bounding, const struct menu *menu)
     }
 }
 
+/* Returns the bound, and leaves each group's value in the goods. */
+static double solve(struct bounding *bounding, const uint32_t *counts)
+{
+    struct world *world = bounding->world;
+    struct arena *arena = bounding->arena;
+
+    tokens_init(&bounding->tokens, arena);
+    bounding->lanes = map_new_in(arena);
+    bounding->option_lanes = ARENA_ARRAY(arena, uint64_t *, world->menus.count);
+    VEC_EACH(menu, &world->menus)
+        bounding->option_lanes[(*menu)->index] =
+            ARENA_ARRAY(arena, uint64_t, (*menu)->options.count);
+    add_goods(bounding, counts);
+    VEC_EACH(menu, &world->menus)
+        add_boxes(bounding, *menu);
+    bounding->problem.axis_count = world->axes.count + bounding->tokens.scarce_limits.count;
+    return relax_solve(&bounding->problem, arena);
+}
+
 double bound_for_guests(struct world *world, const struct site_list *sites)
 {
     SCOPED_ARENA(arena);
-    struct bounding bounding = {world, &arena, .lanes = map_new_in(&arena)};
+    uint32_t *counts = ARENA_ARRAY(&arena, uint32_t, world->groups.count);
 
-    if (!sites->count)
-        return 0;
-    tokens_init(&bounding.tokens, &arena);
-    bounding.option_lanes = ARENA_ARRAY(&arena, uint64_t *, world->menus.count);
-    VEC_EACH(menu, &world->menus)
-        bounding.option_lanes[(*menu)->index] =
-            ARENA_ARRAY(&arena, uint64_t, (*menu)->options.count);
-    add_goods(&bounding, sites);
-    VEC_EACH(menu, &world->menus)
-        add_boxes(&bounding, *menu);
-    bounding.problem.axis_count = world->axes.count + bounding.tokens.scarce_limits.count;
+    VEC_EACH(site, sites)
+        VEC_EACH(guest, &(*site)->guests)
+            counts[guest->group->index]++;
     /* Rounding in the sums must not lift it above a plan that meets it exactly. */
-    return relax_solve(&bounding.problem, &arena) * (1 - 1e-9);
+    return sites->count ? solve(&(struct bounding){world, &arena}, counts) * (1 - 1e-9) : 0;
+}
+
+double *bound_values(struct world *world, const uint32_t *counts, struct arena *arena)
+{
+    SCOPED_ARENA(scratch);
+    struct bounding bounding = {world, &scratch};
+    double *values = ARENA_ARRAY(arena, double, world->groups.count);
+    uint32_t good = 0;
+
+    solve(&bounding, counts);
+    for (uint32_t i = 0; i < world->groups.count; i++) {
+        if (counts[i]) {
+            values[i] = MAX(bounding.problem.goods.items[good].value, 0);
+            good++;
+        }
+    }
+    return values;
 }

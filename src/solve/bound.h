@@ -7,3 +7,7 @@
  * ports and anti-affinity by hostname, and the DaemonSets. It leaves out all that only raises the
  * cost further: preferences, spread, weights, limits and flexibility. */
 double bound_for_guests(struct world *world, const struct site_list *sites);
+
+/* For `counts` pods of each group, the part of that bound that one pod of each accounts for: what
+ * it would cost on perfectly packed nodes. It is 0 for a pod that no pool could take. */
+double *bound_values(struct world *world, const uint32_t *counts, struct arena *arena);

@@ -59,6 +59,9 @@ static bool assign_pod(struct bulk *bulk, struct batch *batch)
             step.opening = attempt_opening(round, attempt);
             if (!step.opening)
                 continue;
+            round->abandoned = round->request.no_launch;
+            if (round->abandoned)
+                return false;
             reserve(bulk, step);
         }
         vec_push_in(round->arena, &bulk->steps, step);
@@ -83,6 +86,8 @@ static void assign(struct bulk *bulk)
             attempts_rewind(round, batch);
             while (batch->waiting.count && assign_pod(bulk, batch))
                 continue;
+            if (round->abandoned)
+                return;
             batch->stuck = !batch->group->traits->checks.count;
         }
     } while (bulk->steps.count > before);
@@ -105,14 +110,6 @@ static void take_back(struct bulk *bulk)
     }
 }
 
-static bool runs_somewhere(const struct round *round, const struct owner *owner)
-{
-    VEC_EACH(site, replicas_sites(round->request.replicas, owner))
-        if (!(*site)->gone)
-            return true;
-    return false;
-}
-
 /* Marks the items that are all that their controller has: the rest span two nodes anyway. */
 static void mark_for_spreading(struct bulk *bulk)
 {
@@ -120,10 +117,11 @@ static void mark_for_spreading(struct bulk *bulk)
 
     VEC_EACH(item, &bulk->items) {
         const struct pod *pod = item->demand->group->sample;
+        const struct batch *batch = round_batch(round, item->demand->group);
 
-        item->spread = item->count > 1 && replicas_matter(pod) &&
-                       item->count == round_batch(round, item->demand->group)->total &&
-                       !runs_somewhere(round, pod->owner);
+        item->spread = item->count > 1 && replicas_matter(pod) && item->count == batch->total &&
+                       !replicas_footprint(round->request.replicas, pod->owner, false).site;
+        item->must_spread = item->spread && batch->must_spread;
     }
 }
 

@@ -1,8 +1,11 @@
 #include "solve/claims.h"
 
+#include <math.h>
+
 #include "fit/fit.h"
 #include "fit/memo.h"
 #include "model/names.h"
+#include "solve/waiting.h"
 
 enum {
     MOST_TYPES = MAX_ALTERNATIVES
@@ -14,6 +17,7 @@ struct draft {
     const struct site *site;
     struct menu *menu;
     struct arena *scratch;
+    bool capped; /* in price */
     struct requirements requirements;
     uint64_t *labelled;    /* the options that the requirements allow */
     uint64_t *suitable;    /* those of them with the right daemons */
@@ -28,19 +32,14 @@ struct resource_list {
     uint32_t capacity;
 };
 
-static int compare_pods(const void *a, const void *b)
+struct pod_list latest_guests(const struct site *site, uint32_t count, struct arena *arena)
 {
-    return object_compare(*(const struct object *const *)a, *(const struct object *const *)b);
-}
+    const struct pod **pods = ARENA_ARRAY(arena, const struct pod *, count);
 
-struct pod_list guests_of(const struct site *site, struct arena *arena)
-{
-    const struct pod **pods = ARENA_ARRAY(arena, const struct pod *, site->guests.count);
-
-    for (uint32_t i = 0; i < site->guests.count; i++)
-        pods[i] = site->guests.items[i].pod;
-    sort_array((void *)pods, site->guests.count, sizeof(void *), compare_pods);
-    return (struct pod_list){pods, site->guests.count};
+    for (uint32_t i = 0; i < count; i++)
+        pods[i] = site->guests.items[site->guests.count - count + i].pod;
+    pods_sort(pods, count);
+    return (struct pod_list){pods, count};
 }
 
 static uint32_t type_index(const struct menu *menu, uint32_t option)
@@ -96,6 +95,41 @@ static bool find_unsafe_types(struct draft *draft)
     return true;
 }
 
+static void pin_offering(struct draft *draft)
+{
+    VEC_EACH(label, backing_option(draft->site->backing)->offering->labels)
+        require(draft, requirement_in(draft->scratch, label->key, &label->value, 1));
+}
+
+/* Returns whether the preferred type is still safe. */
+static bool exclude_dear_types(struct draft *draft, double dearest)
+{
+    BITSET_EACH(option, draft->labelled, draft->menu->words)
+        if (draft->menu->options.items[option].price > dearest)
+            bitset_add(draft->unsafe, type_index(draft->menu, option));
+    return !bitset_has(draft->unsafe,
+                       type_index(draft->menu, draft->site->backing->support.items[0]));
+}
+
+/* A replacement must save money whatever it launches as, so it does not fall back to another
+ * capacity type or to a dear instance type. */
+static void cap_price(struct draft *draft, double dearest)
+{
+    const struct option *preferred = backing_option(draft->site->backing);
+    const struct atom *capacity_type =
+        labels_get(preferred->offering->labels, KNOWN(LABEL_CAPACITY_TYPE));
+
+    dearest = fmax(dearest, preferred->price);
+    if (capacity_type)
+        require(draft,
+                requirement_in(draft->scratch, KNOWN(LABEL_CAPACITY_TYPE), &capacity_type, 1));
+    if (exclude_dear_types(draft, dearest))
+        return;
+    pin_offering(draft);
+    find_unsafe_types(draft);
+    exclude_dear_types(draft, dearest);
+}
+
 static void start_draft(struct draft *draft)
 {
     const struct site *site = draft->site;
@@ -117,8 +151,7 @@ static void start_draft(struct draft *draft)
     exclude_better_ranks(draft, preferred->rank);
     if (find_unsafe_types(draft))
         return;
-    VEC_EACH(label, preferred->offering->labels)
-        require(draft, requirement_in(draft->scratch, label->key, &label->value, 1));
+    pin_offering(draft);
     find_unsafe_types(draft);
 }
 
@@ -209,7 +242,8 @@ static void state_requirements(const struct draft *draft, struct planned_claim *
             requirement.min_values = 0;
             if (given->count || given->complement)
                 vec_push_in(arena, &custom, given->key);
-        } else if (given->min_values && draft->site->backing->flexibility == FLEXIBILITY_NONE) {
+        } else if (given->min_values &&
+                   (draft->capped || draft->site->backing->flexibility == FLEXIBILITY_NONE)) {
             uint32_t offered = values_offered(draft, given->key);
 
             claim->min_values_relaxed |= offered < given->min_values;
@@ -311,10 +345,10 @@ static struct seats seats_of(const struct site *site, struct arena *arena)
 
 /* A claim with all that does not depend on which pods make up the load. */
 static struct planned_claim blank_claim(const struct site *site, const int64_t *spare,
-                                        struct arena *arena)
+                                        double markup, struct arena *arena)
 {
     SCOPED_ARENA(scratch);
-    struct draft draft = {site, site->backing->menu, &scratch};
+    struct draft draft = {site, site->backing->menu, &scratch, !isinf(markup)};
     const struct option *preferred = backing_option(site->backing);
     struct planned_claim claim = {
         .pool = draft.menu->pool,
@@ -323,6 +357,8 @@ static struct planned_claim blank_claim(const struct site *site, const int64_t *
     };
 
     start_draft(&draft);
+    if (draft.capped)
+        cap_price(&draft, site->backing->price * markup);
     list_types(&draft, spare);
 
     const struct instance_type **others =
@@ -370,7 +406,7 @@ static int64_t **spare_limits(const struct round *round, struct arena *arena)
     return spare;
 }
 
-struct planned_claim *claims_of_round(const struct round *round, struct arena *arena)
+struct planned_claim *claims_of_round(const struct round *round, double markup, struct arena *arena)
 {
     SCOPED_ARENA(scratch);
     struct planned_claim *claims = ARENA_ARRAY(arena, struct planned_claim, round->planned.count);
@@ -386,13 +422,14 @@ struct planned_claim *claims_of_round(const struct round *round, struct arena *a
         void **blank = memo_slot(blanks, &key);
 
         if (!*blank) {
-            struct planned_claim made = blank_claim(site, spare[site->backing->menu->index], arena);
+            struct planned_claim made =
+                blank_claim(site, spare[site->backing->menu->index], markup, arena);
 
             *blank = arena_copy(&scratch, &made, 1, sizeof(made));
         }
         claims[i] = *(const struct planned_claim *)*blank;
         claims[i].price = site->backing->price;
-        claims[i].pods = guests_of(site, arena);
+        claims[i].pods = latest_guests(site, site->guests.count, arena);
         claims[i].seats = seats_of(site, arena);
         add_pods(site, &claims[i], &scratch, arena);
     }

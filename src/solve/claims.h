@@ -4,8 +4,10 @@
 #include "solve/plan.h"
 #include "solve/round.h"
 
-/* One for each of round->planned, in order. They do not refer to the world. */
-struct planned_claim *claims_of_round(const struct round *round, struct arena *arena);
+/* One for each of round->planned, in order. They do not refer to the world. No alternative costs
+ * more than `markup` times its claim's price; a finite markup may leave minValues relaxed. */
+struct planned_claim *claims_of_round(const struct round *round, double markup,
+                                      struct arena *arena);
 
-/* A site's guests, in order. */
-struct pod_list guests_of(const struct site *site, struct arena *arena);
+/* The last `count` of a site's guests, in order. */
+struct pod_list latest_guests(const struct site *site, uint32_t count, struct arena *arena);

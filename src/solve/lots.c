@@ -227,9 +227,11 @@ void lots_create(struct packer *packer, const struct pack_item *items, const uin
     for (uint32_t i = 0; i < count; i++) {
         if (left[i]) {
             rules[i] = tokens_add(tokens, items[i].demand, items[i].choice, left[i], false);
-            vec_push_in(packer->arena, &packer->lots,
-                        (struct lot){i, .total = left[i], .hard_cap = left[i],
-                                     .spread = items[i].spread && left[i] == items[i].count});
+            vec_push_in(
+                packer->arena, &packer->lots,
+                (struct lot){i, .total = left[i],
+                             .hard_cap = MIN(left[i], items[i].count - items[i].must_spread),
+                             .spread = items[i].spread && left[i] == items[i].count});
         }
     }
     tokens_choose_scarce(tokens);

@@ -11,7 +11,8 @@ struct pack_item {
     const struct demand *demand;
     const struct choice *choice;
     uint32_t count;
-    bool spread; /* if it costs little, do not put them all on one node */
+    bool spread;      /* if it costs little, do not put them all on one node */
+    bool must_spread; /* ... whatever it costs */
 };
 
 struct pack_part {

@@ -1,33 +1,65 @@
 #include "solve/replicas.h"
 
+#include "model/names.h"
+
 bool replicas_matter(const struct pod *pod)
 {
     return pod->owner && !pod_is_daemon(pod) && !pod_is_mirror(pod);
 }
 
+static struct site_list *sites_of(const struct replica_index *index, const struct owner *owner)
+{
+    return map_get_bytes(index->sites, &owner, sizeof(void *));
+}
+
+void replicas_add(struct replica_index *index, const struct pod *pod, struct site *site)
+{
+    struct site_list *sites = sites_of(index, pod->owner);
+
+    if (sites && (!sites->count || vec_last(sites) != site))
+        vec_push_in(index->arena, sites, site);
+}
+
 struct replica_index replicas_index(const struct world *world)
 {
-    struct replica_index index = {map_new_in(world->arena)};
+    struct replica_index index = {world->arena, map_new_in(world->arena)};
 
     VEC_EACH(group, &world->groups) {
         const struct pod *pod = (*group)->sample;
 
-        if (replicas_matter(pod) && !replicas_sites(&index, pod->owner))
+        if (replicas_matter(pod) && !sites_of(&index, pod->owner))
             map_entry_for(index.sites, &pod->owner, sizeof(void *))->value =
                 ARENA_NEW(world->arena, struct site_list);
     }
-    VEC_EACH(site, &world->sites) {
-        VEC_EACH(pod, &(*site)->host->pods) {
-            struct site_list *sites = map_get_bytes(index.sites, &(*pod)->owner, sizeof(void *));
-
-            if (sites && pod_is_active(*pod) && (!sites->count || vec_last(sites) != *site))
-                vec_push_in(world->arena, sites, *site);
-        }
-    }
+    VEC_EACH(site, &world->sites)
+        VEC_EACH(pod, &(*site)->host->pods)
+            if (pod_is_active(*pod))
+                replicas_add(&index, *pod, *site);
     return index;
 }
 
-const struct site_list *replicas_sites(const struct replica_index *index, const struct owner *owner)
+void footprint_add(struct footprint *footprint, const struct site *site)
 {
-    return map_get_bytes(index->sites, &owner, sizeof(void *));
+    const struct atom *zone = site_label(site, KNOWN(LABEL_ZONE));
+
+    footprint->many_sites |= footprint->site && footprint->site != site;
+    footprint->site = site;
+    if (zone && zone != &label_undecided) {
+        footprint->many_zones |= footprint->zone && footprint->zone != zone;
+        footprint->zone = zone;
+    }
+}
+
+struct footprint replicas_footprint(const struct replica_index *index, const struct owner *owner,
+                                    bool with_gone)
+{
+    struct footprint footprint = {0};
+
+    VEC_EACH(site, sites_of(index, owner)) {
+        if (with_gone || !(*site)->gone)
+            footprint_add(&footprint, *site);
+        if (footprint.many_zones)
+            break;
+    }
+    return footprint;
 }

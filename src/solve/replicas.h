@@ -9,8 +9,9 @@ struct site_list {
     uint32_t capacity;
 };
 
-/* The real sites that have pods of each controller whose pods the world may place. */
+/* The sites that have pods of each controller whose pods the world may place. */
 struct replica_index {
+    struct arena *arena;
     struct map *sites;
 };
 
@@ -19,6 +20,19 @@ struct replica_index replicas_index(const struct world *world);
 /* Whether the pod has a controller whose replicas are worth spreading. */
 bool replicas_matter(const struct pod *pod);
 
-/* Each site once; some may be gone. */
-const struct site_list *replicas_sites(const struct replica_index *index,
-                                       const struct owner *owner);
+/* Notes that the pod has been put on `site`. */
+void replicas_add(struct replica_index *index, const struct pod *pod, struct site *site);
+
+/* Whether a controller's pods are on none, one or several sites, and zones. */
+struct footprint {
+    const struct site *site; /* one that has its pods */
+    const struct atom *zone; /* one that it is certain to be in */
+    bool many_sites;
+    bool many_zones;
+};
+
+void footprint_add(struct footprint *footprint, const struct site *site);
+
+/* With `with_gone`, sites that are leaving count too. */
+struct footprint replicas_footprint(const struct replica_index *index, const struct owner *owner,
+                                    bool with_gone);

@@ -57,11 +57,31 @@ struct batch *round_batch(const struct round *round, const struct group *group)
     return map_get_bytes(round->batches_by_group, &group->index, sizeof(group->index));
 }
 
+static void mind_spread(struct round *round, struct batch *batch)
+{
+    const struct pod *pod = batch->group->sample;
+
+    if (!round->request.keep_spread || !replicas_matter(pod))
+        return;
+
+    struct footprint left = replicas_footprint(round->request.replicas, pod->owner, false);
+
+    /* A confined pod goes to another zone than its fellows, and so to another node. */
+    if (left.many_sites || batch->group->original != batch->group)
+        return;
+
+    struct footprint before = replicas_footprint(round->request.replicas, pod->owner, true);
+
+    batch->must_spread = before.many_sites && !before.many_zones;
+    batch->first_site = batch->must_spread ? left.site : NULL;
+}
+
 static struct batch *add_batch(struct round *round, struct group *group)
 {
     struct batch *batch = ARENA_NEW(round->arena, struct batch);
 
     batch->group = group;
+    mind_spread(round, batch);
     map_entry_for(round->batches_by_group, &group->index, sizeof(group->index))->value = batch;
     if (group->refusal)
         vec_push_in(round->arena, &round->refused, batch);
@@ -201,19 +221,29 @@ static bool discover_daemons(struct round *round)
     return discovered;
 }
 
+static void list_hosts(struct round *round)
+{
+    if (round->request.hosts) {
+        round->hosts = *round->request.hosts;
+        return;
+    }
+    VEC_EACH(site, &round->world->sites)
+        if (!(*site)->gone && !(*site)->sick)
+            vec_push_in(round->arena, &round->hosts, *site);
+}
+
 static struct round *run_once(struct world *world, const struct round_request *request,
                               struct arena *arena)
 {
     struct round *round = ARENA_NEW(arena, struct round);
 
     *round = (struct round){world, *request, arena, .batches_by_group = map_new_in(arena)};
-    VEC_EACH(site, &world->sites)
-        if (!(*site)->gone && !(*site)->sick)
-            vec_push_in(arena, &round->hosts, *site);
+    list_hosts(round);
     list_batches(round);
     /* Seats were planned with the pools' domains in mind. Counting those again, now that the claims
      * have DaemonSet pods, could turn a pod away from the node that was launched for it. */
-    round_take_seats(round);
+    if (!request->hosts)
+        round_take_seats(round);
     VEC_EACH(batch, &round->batches) {
         open_domains(round, *batch);
         VEC_EACH(check, &(*batch)->group->traits->checks)
@@ -222,11 +252,14 @@ static struct round *run_once(struct world *world, const struct round_request *r
     }
     round_place_singly(round, true);
     round_place_in_bulk(round);
+    if (round->abandoned)
+        return round;
     /* Nodes that got fewer pods than they were sized for give back their share of the limits. */
     if (round->journal.count < request->count)
         settle_planned(round);
     round_place_singly(round, false);
     settle_planned(round);
+    round->abandoned = request->no_launch && round->planned.count;
     if (request->replicas)
         round_spread_zones(round);
     return round;
@@ -237,7 +270,7 @@ struct round *round_run(struct world *world, const struct round_request *request
 {
     struct round *round = run_once(world, request, arena);
 
-    for (int i = 0; i < MOST_RESTARTS; i++) {
+    for (int i = 0; i < MOST_RESTARTS && round->planned.count; i++) {
         bool new_domains = round->spreads.count && discover_domains(round);
 
         if (!discover_daemons(round) && !new_domains)
@@ -246,6 +279,20 @@ struct round *round_run(struct world *world, const struct round_request *request
         round = run_once(world, request, arena);
     }
     return round;
+}
+
+void round_note_replicas(const struct round *round, struct replica_index *index)
+{
+    CLEANUP(map_done) struct map seen = {0};
+
+    VEC_EACH(site, &round->journal) {
+        struct map_entry *entry = map_entry_for(&seen, site, sizeof(void *));
+
+        if (!entry->value)
+            VEC_EACH(guest, &(*site)->guests)
+                replicas_add(index, guest->pod, *site);
+        entry->value = *site;
+    }
 }
 
 void round_undo(struct round *round)

@@ -10,6 +10,13 @@ struct round_request {
     uint32_t count;
     const struct replica_index *replicas; /* NULL leaves replicas unspread */
     uint64_t effort;                      /* see pack() */
+
+    /* For moving pods. The rest may be left zero. */
+    const struct site_list
+        *hosts;                 /* the only real sites to use, in order; their seats are ignored */
+    const uint32_t *first_room; /* by original group: none of `hosts` before this has room */
+    bool no_launch;             /* abandon the round rather than plan a node */
+    bool keep_spread;           /* controllers that have two nodes keep two, whatever it costs */
 };
 
 /* The pods of one group. */
@@ -18,8 +25,10 @@ struct batch {
     VEC(const struct pod *) waiting; /* the next is the last */
     uint32_t total;
     struct attempt *attempts; /* by level */
-    struct site *first_site;  /* of its first pod, if that is a real site */
+    const struct site
+        *first_site; /* of its first pod, or the only one of its controller's others */
     uint32_t on_first_site;
+    bool must_spread;
     bool has_nominees;
     bool stuck;
     uint32_t stuck_at; /* the length of the journal when it got stuck */
@@ -37,12 +46,16 @@ struct round {
     struct site_list planned;
     struct site_list journal; /* where each placed pod went, in order */
     uint64_t work;
+    bool abandoned;
 };
 
 struct round *round_run(struct world *world, const struct round_request *request,
                         struct arena *arena);
 
 struct batch *round_batch(const struct round *round, const struct group *group);
+
+/* Adds the sites that the round has put pods on to the index. */
+void round_note_replicas(const struct round *round, struct replica_index *index);
 
 /* Leaves the world as it was before the round. */
 void round_undo(struct round *round);

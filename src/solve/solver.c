@@ -1,62 +1,17 @@
 #include "solve/solver.h"
 
+#include <math.h>
+
 #include "fit/why.h"
 #include "solve/bound.h"
 #include "solve/claims.h"
+#include "solve/waiting.h"
 
 /* The packer's budget: enough to search a small problem well, and linear in a large one. */
 enum {
     BASE_EFFORT = 5 * 1000 * 1000,
     EFFORT_PER_POD = 20,
 };
-
-struct pod_vector {
-    const struct pod **items;
-    uint32_t count;
-    uint32_t capacity;
-};
-
-/* A pod that cannot be evicted yet needs no other node yet. */
-static bool is_held(const struct snapshot *snapshot, const struct pod *pod)
-{
-    uint32_t budgets = 0;
-
-    if (pod_protected_until(pod) > snapshot->now_ms && pod_is_active(pod))
-        return true;
-    VEC_EACH(object, &snapshot->objects[KIND_DISRUPTION_BUDGET]) {
-        const struct disruption_budget *budget = (const struct disruption_budget *)*object;
-
-        if (disruption_budget_covers(budget, pod) && (budget->blocks_all || ++budgets > 1))
-            return pod_is_active(pod);
-    }
-    return false;
-}
-
-static int compare_pods(const void *a, const void *b)
-{
-    return object_compare(*(const struct object *const *)a, *(const struct object *const *)b);
-}
-
-static struct pod_vector pods_to_place(const struct snapshot *snapshot, struct arena *arena)
-{
-    struct pod_vector pods = {0};
-
-    VEC_EACH(object, &snapshot->objects[KIND_POD])
-        if (pod_is_provisionable((const struct pod *)*object))
-            vec_push_in(arena, &pods, (const struct pod *)*object);
-
-    uint32_t pending = pods.count;
-
-    VEC_EACH(host, &snapshot->hosts)
-        if (host_is_leaving(*host))
-            VEC_EACH(pod, &(*host)->pods)
-                if (pod_is_reschedulable(*pod) && !is_held(snapshot, *pod))
-                    vec_push_in(arena, &pods, *pod);
-    if (pods.count > pending)
-        sort_array((void *)(pods.items + pending), pods.count - pending, sizeof(void *),
-                   compare_pods);
-    return pods;
-}
 
 static int compare_unschedulable(const void *a, const void *b)
 {
@@ -96,12 +51,12 @@ static int compare_claims(const void *left, const void *right)
     if (a->pool != b->pool)
         return object_compare(&a->pool->meta, &b->pool->meta);
     return a->price != b->price ? COMPARE(b->price, a->price)
-                                : compare_pods(a->pods.items, b->pods.items);
+                                : object_compare(&a->pods.items[0]->meta, &b->pods.items[0]->meta);
 }
 
 static void list_claims(struct plan *plan, const struct round *round, struct arena *arena)
 {
-    plan->claims.items = claims_of_round(round, arena);
+    plan->claims.items = claims_of_round(round, INFINITY, arena);
     plan->claims.count = plan->claims.capacity = round->planned.count;
     vec_sort(&plan->claims, compare_claims);
     VEC_EACH(claim, &plan->claims)
@@ -122,7 +77,7 @@ struct plan *solver_plan(const struct snapshot *snapshot, const struct solve_opt
 {
     SCOPED_ARENA(scratch);
     struct plan *plan = ARENA_NEW(arena, struct plan);
-    struct pod_vector pods = pods_to_place(snapshot, &scratch);
+    struct pod_vector pods = pods_waiting(snapshot, &scratch);
 
     list_gated(plan, snapshot, arena);
     if (!pods.count)
@@ -146,7 +101,8 @@ struct plan *solver_plan(const struct snapshot *snapshot, const struct solve_opt
     VEC_EACH(site, &world->sites)
         if ((*site)->guests.count)
             vec_push_in(arena, &plan->placements,
-                        (struct placement){(*site)->host, guests_of(*site, arena)});
+                        (struct placement){(*site)->host,
+                                           latest_guests(*site, (*site)->guests.count, arena)});
     VEC_EACH(batch, &round->batches)
         list_unschedulable(plan, world, *batch, arena);
     VEC_EACH(batch, &round->refused)

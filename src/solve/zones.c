@@ -6,13 +6,6 @@
 /* How much dearer a node may be in the zone that is chosen for it. */
 #define ZONE_ALLOWANCE 1.025
 
-struct footprint {
-    const struct site *site; /* one that has its pods */
-    const struct atom *zone; /* one that it is certain to be in */
-    bool many_sites;
-    bool many_zones;
-};
-
 struct zone {
     const struct atom *name;
     uint32_t pinned;
@@ -25,32 +18,18 @@ struct spreading {
     VEC(struct zone) zones;
 };
 
-static void note(struct footprint *footprint, const struct site *site)
-{
-    const struct atom *zone = site_label(site, KNOWN(LABEL_ZONE));
-
-    footprint->many_sites |= footprint->site && footprint->site != site;
-    footprint->site = site;
-    if (zone && zone != &label_undecided) {
-        footprint->many_zones |= footprint->zone && footprint->zone != zone;
-        footprint->zone = zone;
-    }
-}
-
 static struct footprint *footprint_of(struct spreading *spreading, const struct pod *pod)
 {
     const struct round *round = spreading->round;
     struct map_entry *entry = map_entry_for(spreading->footprints, &pod->owner, sizeof(void *));
 
-    if (entry->value)
-        return entry->value;
-    entry->value = ARENA_NEW(round->arena, struct footprint);
-    if (!replicas_matter(pod))
-        ((struct footprint *)entry->value)->many_zones = true;
-    else
-        VEC_EACH(site, replicas_sites(round->request.replicas, pod->owner))
-            if (!(*site)->gone)
-                note(entry->value, *site);
+    if (!entry->value) {
+        struct footprint footprint =
+            replicas_matter(pod) ? replicas_footprint(round->request.replicas, pod->owner, false)
+                                 : (struct footprint){.many_zones = true};
+
+        entry->value = arena_copy(round->arena, &footprint, 1, sizeof(footprint));
+    }
     return entry->value;
 }
 
@@ -58,7 +37,7 @@ static void note_guests(struct spreading *spreading, const struct site *site)
 {
     VEC_EACH(guest, &site->guests)
         if (guest == site->guests.items || guest->group != guest[-1].group)
-            note(footprint_of(spreading, guest->pod), site);
+            footprint_add(footprint_of(spreading, guest->pod), site);
 }
 
 static void list_zones(struct spreading *spreading, const struct menu *menu)
@@ -140,8 +119,9 @@ void round_spread_zones(struct round *round)
         return;
     VEC_EACH(menu, &round->world->menus)
         list_zones(&spreading, *menu);
-    VEC_EACH(site, &round->hosts)
-        note_guests(&spreading, *site);
+    VEC_EACH(site, &round->journal)
+        if ((*site)->host && (site == round->journal.items || site[-1] != *site))
+            note_guests(&spreading, *site);
     VEC_EACH(site, &round->planned)
         note_guests(&spreading, *site);
     VEC_EACH(site, &round->planned)

@@ -1,0 +1,209 @@
+"""Which nodes the search removes or replaces, and with what."""
+
+import json
+
+import pytest
+
+from support.manifests import class_ref, manifest, pod
+from support.scheduling import (
+    CAPACITY,
+    FAMILY,
+    HOST,
+    TYPE,
+    ZONE,
+    A,
+    B,
+    apart,
+    one_of,
+    pool,
+    running,
+    spread,
+    with_metadata,
+)
+
+LONG_AGO = "2026-01-01T00:00:00Z"
+ALLOCATABLE = {
+    "c5.large": ("1930m", "3114Mi"),
+    "c5.xlarge": ("3920m", "6584Mi"),
+    "c5.2xlarge": ("7910m", "14162Mi"),
+    "c5.4xlarge": ("15890m", "27381Mi"),
+    "m5.xlarge": ("3920m", "14162Mi"),
+}
+
+
+def disruptable(*requirements, nodes="100%", policy="WhenEmptyOrUnderutilized", **fields):
+    rules = {"consolidateAfter": "0s", "consolidationPolicy": policy, "budgets": [{"nodes": nodes}]}
+    return pool(*requirements, disruption=rules, **fields)
+
+
+def machine(name, kind, *pods, zone=A, capacity="on-demand", marks=("Consolidatable",)):
+    """A claim, its Node and its pods. Each pod is (controller, cpu) or (controller, cpu, spec)."""
+    labels = {TYPE: kind, FAMILY: kind.split(".")[0], ZONE: zone, CAPACITY: capacity}
+    labels["karpenter.sh/nodepool"] = "default"
+    room = dict(zip(("cpu", "memory"), ALLOCATABLE[kind], strict=True), pods=29)
+    stages = ["Launched", "Registered", "Initialized", "Ready", *marks]
+    conditions = [{"type": s, "status": "True", "lastTransitionTime": LONG_AGO} for s in stages]
+    status = {"capacity": room, "allocatable": room, "conditions": conditions}
+    spec = {"nodeClassRef": class_ref(), "requirements": [], "expireAfter": "Never"}
+    claim = manifest(
+        "karpenter.sh/v1", "NodeClaim", name, spec=spec, status=status | {"providerID": name}
+    )
+    node = manifest("v1", "Node", name, spec={"providerID": name}, status=status)
+    joined = {HOST: name, "karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
+    yield with_metadata(claim, labels=labels)
+    yield with_metadata(node, labels=labels | joined)
+    for index, (app, cpu, *extra) in enumerate(pods):
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": app, "uid": app}
+        made = running(f"{app}-{name}-{index}", name, app, cpu=cpu, **(extra[0] if extra else {}))
+        yield with_metadata(made, ownerReferences=[owner | {"controller": True}])
+
+
+@pytest.fixture
+def search(run_tenon):
+    def run(*objects, flags=()):
+        items = [o for given in objects for o in ([given] if isinstance(given, dict) else given)]
+        text = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+        result = run_tenon("plan", "-f", "-", "-o", "json", *flags, stdin=text)
+        return json.loads(result.stdout)["disruptions"]
+
+    return run
+
+
+def moves(commands):
+    return [(c["nodes"], sorted(r["instanceType"] for r in c["replacements"])) for c in commands]
+
+
+def test_independent_deletions_start_together_and_spare_their_destination(search):
+    small = [machine(f"n{i}", "c5.xlarge", (f"app{i}", "500m")) for i in range(3)]
+    commands = search(disruptable(), *small, machine("full", "c5.xlarge", ("db", "2")))
+    assert moves(commands) == [(["n0"], []), (["n1"], []), (["n2"], [])]
+    assert [c["savings"] for c in commands] == [0.17] * 3
+
+
+def test_two_commands_never_count_on_the_same_room(search):
+    small = [machine(f"n{i}", "c5.large", (f"app{i}", "1200m")) for i in range(2)]
+    home = machine("home", "c5.xlarge", ("db", "2"), marks=())
+    assert moves(search(disruptable(), *small, home)) == [(["n0"], [])]
+
+
+def test_the_budget_is_shared_by_all_reasons(search):
+    nodes = [machine(f"n{i}", "c5.xlarge", (f"app{i}", "100m")) for i in range(4)]
+    commands = search(disruptable(nodes="2"), machine("empty", "c5.large"), *nodes)
+    assert [c["reason"] for c in commands] == ["Empty", "Underutilized"]
+
+
+def test_room_that_a_waiting_pod_needs_is_kept(search):
+    assert search(disruptable(), machine("empty", "c5.large"), pod("waiting")) == []
+
+
+def test_a_set_leaves_out_a_node_that_adds_nothing(search):
+    nodes = [machine(f"n{i}", "c5.2xlarge", (f"app{i}", "4500m")) for i in range(5)]
+    [command] = search(disruptable(one_of(TYPE, "c5.2xlarge", "c5.4xlarge")), *nodes[:4])
+    assert moves([command]) == [(["n0", "n1", "n2"], ["c5.4xlarge"])]
+
+
+def test_every_alternative_of_a_replacement_saves_money(search):
+    [command] = search(disruptable(), machine("n1", "c5.4xlarge", ("web", "1")))
+    [claim] = command["replacements"]
+    assert [claim["instanceType"], *claim["alternatives"]] == [
+        "c5.large",
+        "c5.xlarge",
+        "c5.2xlarge",
+    ]
+
+
+def test_a_move_must_clear_the_minimum_saving(search):
+    objects = [
+        disruptable(one_of(FAMILY, "c5", "m5")),
+        *machine("n1", "m5.xlarge", ("web", "3")),
+    ]
+    assert moves(search(objects)) == [(["n1"], ["c5.xlarge"])]  # 11%
+    assert search(objects, flags=["--min-saving=15%"]) == []
+
+
+@pytest.mark.parametrize("second_zone", [A, B])
+def test_two_replicas_are_not_put_on_one_node(search, second_zone):
+    objects = [
+        disruptable(),
+        *machine("n1", "c5.large", ("web", "500m")),
+        *machine("n2", "c5.large", ("web", "500m"), zone=second_zone),
+    ]
+    assert search(objects) == []
+    assert len(search(objects, flags=["--spread-replicas=false"])) == 1
+
+
+def test_a_replica_keeps_its_second_zone(search):
+    commands = search(
+        disruptable(),
+        machine("a1", "c5.large", ("web", "500m"), marks=()),
+        machine("a2", "c5.xlarge", ("db", "1"), marks=()),
+        machine("b1", "c5.2xlarge", ("web", "500m"), zone=B),
+    )
+    assert moves(commands) == [(["b1"], ["c5.large"])]
+    assert commands[0]["replacements"][0]["zone"] != A
+
+
+def test_headroom_is_not_filled(search):
+    def cluster(**annotations):
+        nodes = [machine(n, "c5.large", (n, "900m")) for n in ("n1", "n2")]
+        return [disruptable(one_of(TYPE, "c5.large"), annotations=annotations), *nodes]
+
+    assert len(search(*cluster())) == 1
+    assert search(*cluster(**{"tenon.sh/headroom": "cpu=20%"})) == []
+
+
+@pytest.mark.parametrize(
+    "rule", [{"affinity": apart("web", HOST)}, {"affinity": apart("web", HOST, 10)}, spread(HOST)]
+)
+def test_rules_between_pods_hold(search, rule):
+    nodes = [machine(f"n{i}", "c5.large", ("web", "100m", rule)) for i in range(3)]
+    assert search(disruptable(), *nodes, flags=["--spread-replicas=false"]) == []
+
+
+def test_spot_to_spot_needs_its_gate_and_fifteen_cheaper_types(search):
+    gate = ["--feature-gates=SpotToSpotConsolidation=true"]
+    node = list(machine("n1", "c5.4xlarge", ("web", "1"), capacity="spot"))
+    spot = one_of(CAPACITY, "spot")
+    wide = disruptable(spot, one_of(FAMILY, "c5", "c5a", "c6i", "m5", "m5a", "m6i", "r5"))
+    assert search(wide, node) == []
+    assert search(disruptable(spot), node, flags=gate) == []
+    [command] = search(wide, node, flags=gate)
+    assert len(command["replacements"][0]["alternatives"]) >= 14
+
+
+def test_a_move_to_spot_does_not_fall_back_to_on_demand(search):
+    both = disruptable(one_of(CAPACITY, "spot", "on-demand"))
+    [command] = search(both, machine("n1", "c5.large", ("web", "1")))
+    assert one_of(CAPACITY, "spot") in command["replacements"][0]["requirements"]
+
+
+def test_min_values_must_be_met_by_cheaper_types(search):
+    def needing(count):
+        return disruptable(one_of(TYPE, *ALLOCATABLE, minValues=count))
+
+    node = list(machine("n1", "c5.2xlarge", ("web", "1")))
+    assert len(search(needing(3), node)) == 1
+    assert search(needing(4), node) == []
+
+
+def test_balanced_refuses_a_small_saving_for_a_whole_pool(search):
+    def cluster(kind):
+        families = one_of(FAMILY, "c5", "m5")
+        return disruptable(families, policy="Balanced"), machine("n1", kind, ("web", "3"))
+
+    assert search(*cluster("m5.xlarge")) == []
+    assert len(search(*cluster("c5.4xlarge"))) == 1
+
+
+def test_drift_starts_with_one_node_and_moves_pods_off_drifted_nodes(search):
+    nodes = [machine(f"n{i}", "c5.xlarge", (f"app{i}", "1"), marks=["Drifted"]) for i in range(3)]
+    [command] = search(disruptable(), *nodes)
+    assert (command["reason"], moves([command])) == ("Drifted", [(["n0"], ["c5.large"])])
+
+
+def test_a_drifted_node_that_cannot_be_replaced_holds_up_no_other(search):
+    stuck = machine(
+        "n0", "c5.large", ("picky", "1", {"nodeSelector": {HOST: "n0"}}), marks=["Drifted"]
+    )
+    free = machine("n1", "c5.large", ("web", "1"), marks=["Drifted"])
+    assert moves(search(disruptable(), stuck, free)) == [(["n1"], ["c5.large"])]
