@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/planning.h"
@@ -77,7 +78,7 @@ static bool run_explain_pod(const struct planning_options *options, const char *
 
     if (text_empty(key))
         return error_set(err, ERROR_USAGE, "name the pod to explain, as NAMESPACE/NAME");
-    if (!input_load(&planning.input, &options->input, err))
+    if (!planning_load(&planning, options, err))
         return false;
 
     const struct pod *pod = find_pod(planning.input.state, key, err);
@@ -94,10 +95,56 @@ static bool run_explain_pod(const struct planning_options *options, const char *
            planning_check_strict(options, explanation->outcome == OUTCOME_UNSCHEDULABLE, err);
 }
 
+static bool find_host(const struct snapshot *snapshot, const char *name, struct host_list *out,
+                      struct error *err)
+{
+    struct guess guess = {name, 2};
+
+    VEC_EACH(host, &snapshot->hosts) {
+        if (text_equal(host_name(*host), name) ||
+            ((*host)->claim && text_equal((*host)->claim->meta.name, name))) {
+            *out = (struct host_list){host, 1};
+            return true;
+        }
+        guess_offer(&guess, host_name(*host));
+    }
+    return error_set(err, ERROR_NOT_FOUND, "there is no Node or NodeClaim %.253s%s%s%s", name,
+                     guess.best ? "; did you mean " : "", guess.best ? guess.best : "",
+                     guess.best ? "?" : "");
+}
+
+static bool run_explain_nodes(const struct planning_options *options, const char *name,
+                              struct error *err)
+{
+    CLEANUP(planning_done) struct planning planning = {0};
+    SCOPED_BUF(out);
+
+    if (!planning_load(&planning, options, err))
+        return false;
+    planning_solve(&planning, options);
+
+    const struct snapshot *snapshot = planning.snapshot;
+    struct nodes_report report = {
+        .hosts = {snapshot->hosts.items, snapshot->hosts.count},
+        .pools = snapshot->objects[KIND_NODE_POOL],
+        .plan = &planning.report.disruptions,
+        .width = planning.report.width,
+    };
+
+    if (name && !find_host(snapshot, name, &report.hosts, err))
+        return false;
+    planning_search(&planning, options);
+    report.candidacy = planning.candidacy;
+    nodes_report_write(&out, &report, options->format);
+    return command_print(&out, err);
+}
+
 static const struct {
     const char *word;
     bool (*run)(const struct planning_options *options, const char *name, struct error *err);
 } subjects[] = {
+    {"node", run_explain_nodes},
+    {"nodes", run_explain_nodes},
     {"pod", run_explain_pod},
     {"pods", run_explain_pod},
 };
@@ -114,12 +161,15 @@ static bool run_explain(const void *options, struct flag_list operands, struct e
 
 const struct command explain_command = {
     .name = "explain",
-    .summary = "Show why a pod fits or does not",
+    .summary = "Show why a pod fits or does not, or why a node may or may not be disrupted",
     .description = "Shows where the plan puts a pod, and whether each existing node and each pool\n"
-                   "could take it. It reads what \"tenon plan\" reads, and never writes.\n",
+                   "could take it; or, for nodes, what blocks each method of disruption.\n"
+                   "It reads what \"tenon plan\" reads, and never writes.\n",
     .examples = "  tenon explain pod shop/web-5d9c7b-x2k4f\n"
-                "  tenon explain pod default/web-0 -f manifests/ -o json\n",
-    .operands = "pod NAMESPACE/NAME",
+                "  tenon explain pod default/web-0 -f manifests/ -o json\n"
+                "  tenon explain nodes\n"
+                "  tenon explain nodes ip-10-0-1-7.ec2.internal --live -f edited-pool.yaml\n",
+    .operands = "pod NAMESPACE/NAME | nodes [NAME]",
     .flags = {planning_sections, PLANNING_SECTION_COUNT},
     .options_size = sizeof(struct planning_options),
     .run = run_explain,

@@ -1,4 +1,4 @@
-/* `tenon plan`: what would be launched now, and at what cost. */
+/* `tenon plan`: what would be launched and disrupted now, and at what cost. */
 #include "cli/command.h"
 #include "cli/planning.h"
 
@@ -17,9 +17,10 @@ static bool run_plan(const void *context, struct flag_list operands, struct erro
     SCOPED_BUF(out);
 
     (void)operands;
-    if (!input_load(&planning.input, &options->input, err))
+    if (!planning_load(&planning, options, err))
         return false;
     planning_solve(&planning, options);
+    planning_search(&planning, options);
     if (reserves_headroom(planning.snapshot)) {
         struct solve_options tight = planning.solve;
 
@@ -33,9 +34,10 @@ static bool run_plan(const void *context, struct flag_list operands, struct erro
 
 const struct command plan_command = {
     .name = "plan",
-    .summary = "Show which nodes tenon would launch now, and their cost",
+    .summary = "Show which nodes tenon would launch and disrupt now, and the cost",
     .description =
-        "Shows which nodes tenon would launch for the pods that have none. It reads\n"
+        "Shows which nodes tenon would launch for the pods that have none, and which\n"
+        "it would remove or replace as empty, underutilized or drifted. It reads\n"
         "manifests (-f), or else the current kubeconfig context, or both (--live -f), and\n"
         "never writes to a cluster. It needs no cloud account: prices are EC2's us-east-1\n"
         "list prices, built in.\n"

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "cli/command.h"
+#include "model/names.h"
 
 static const struct flag output[] = {
     {"output", FLAG_CHOICE, offsetof(struct planning_options, format),
@@ -28,6 +29,26 @@ static double monotonic_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+/* Commands live in the autoscaler's memory, but leave this mark. */
+static void condemn_chosen(struct state *state)
+{
+    uint32_t cursor = 0;
+
+    for (const struct host *host; (host = state_next_host(state, &cursor));)
+        if (host->claim && conditions_true(host->claim->conditions, CONDITION_DISRUPTION_REASON))
+            state_condemn(state, host, true);
+}
+
+bool planning_load(struct planning *planning, const struct planning_options *options,
+                   struct error *err)
+{
+    if (!solve_settings_check(&options->solve, err) ||
+        !input_load(&planning->input, &options->input, err))
+        return false;
+    condemn_chosen(planning->input.state);
+    return true;
+}
+
 void planning_solve(struct planning *planning, const struct planning_options *options)
 {
     struct plan_report *report = &planning->report;
@@ -39,6 +60,47 @@ void planning_solve(struct planning *planning, const struct planning_options *op
     report->solve_seconds = monotonic_seconds() - started;
     report->spot_discount = options->input.prices.spot_discount;
     report->width = command_output_width();
+}
+
+static bool price_is_assumed(const struct planning *planning, const struct node_pool *pool,
+                             const struct offering *offering)
+{
+    const struct catalog *catalog =
+        snapshot_find(planning->snapshot, KIND_CATALOG, NULL, pool->spec.class_ref.key);
+
+    return catalog && catalog->spot_prices_assumed &&
+           labels_get(offering->labels, KNOWN(LABEL_CAPACITY_TYPE)) == KNOWN(CAPACITY_SPOT);
+}
+
+static void price_fleet(struct planning *planning)
+{
+    struct plan_report *report = &planning->report;
+
+    VEC_EACH(host, &planning->snapshot->hosts) {
+        const struct node_pool *pool = candidacy_pool(planning->candidacy, *host);
+        const struct offering *offering = candidacy_offering(planning->candidacy, *host);
+
+        if (pool && offering && !host_is_leaving(*host)) {
+            report->fleet_price += offering->price;
+            report->fleet_price_assumed |= price_is_assumed(planning, pool, offering);
+        }
+    }
+    VEC_EACH(command, &report->disruptions.commands)
+        VEC_EACH(claim, &command->replacements)
+            report->fleet_price_assumed |= price_is_assumed(planning, claim->pool, claim->offering);
+}
+
+void planning_search(struct planning *planning, const struct planning_options *options)
+{
+    struct disruption_options search = solve_settings_disruption(&options->solve);
+    double started = monotonic_seconds();
+
+    planning->report.disruptions = *disruption_plan(planning->snapshot, &search, &planning->arena);
+    planning->report.solve_seconds += monotonic_seconds() - started;
+    planning->candidacy = candidacy_new(planning->snapshot, &planning->arena);
+    if (!solve_settings_repairs(&options->solve))
+        candidacy_turn_off_repair(planning->candidacy);
+    price_fleet(planning);
 }
 
 void planning_done(struct planning *planning)

@@ -21,10 +21,15 @@ struct planning {
     struct snapshot *snapshot;
     struct solve_options solve;
     struct plan_report report;
+    struct candidacy *candidacy; /* after planning_search */
 };
 
-/* Solves `planning->input`, which has been loaded. planning_done ends both, at any stage. */
+/* The stages, in order: read the input, place the pods, look for disruptions. planning_done may
+ * follow any of them. */
+MUST_CHECK bool planning_load(struct planning *planning, const struct planning_options *options,
+                              struct error *err);
 void planning_solve(struct planning *planning, const struct planning_options *options);
+void planning_search(struct planning *planning, const struct planning_options *options);
 void planning_done(struct planning *planning);
 
 /* Fails under --strict if `unplaced` is not zero. */

@@ -7,3 +7,14 @@
 /* `report` holds the plan that is explained. */
 void pod_explanation_write(struct buf *out, const struct pod_explanation *explanation,
                            const struct plan_report *report, enum report_format format);
+
+struct nodes_report {
+    struct host_list hosts;
+    struct object_list pools;
+    struct candidacy *candidacy;
+    const struct disruption_plan *plan;
+    size_t width; /* of the terminal */
+};
+
+void nodes_report_write(struct buf *out, const struct nodes_report *report,
+                        enum report_format format);

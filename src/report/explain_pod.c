@@ -9,7 +9,7 @@
 static const char *claim_name(struct arena *arena, const struct plan *plan,
                               const struct planned_claim *claim)
 {
-    return plan_claim_names(arena, plan)[claim - plan->claims.items];
+    return plan_claim_names(arena, &(struct plan_report){plan})[claim - plan->claims.items];
 }
 
 static const char *describe_claim(struct arena *arena, const struct plan *plan,

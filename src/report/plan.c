@@ -6,22 +6,45 @@
 #include "codec/encode.h"
 #include "model/names.h"
 
-const char *const *plan_claim_names(struct arena *arena, const struct plan *plan)
+static const char *next_name(struct arena *arena, struct map *counts,
+                             const struct planned_claim *claim)
 {
-    const char **names = ARENA_ARRAY(arena, const char *, plan->claims.count);
+    const char *pool = claim->pool->meta.name;
+    uint32_t *count = map_get(counts, pool);
+
+    if (!count) {
+        count = ARENA_NEW(arena, uint32_t);
+        map_put(counts, pool, count);
+    }
+    return arena_printf(arena, "%s-%u", pool, (*count)++);
+}
+
+const char *const *plan_claim_names(struct arena *arena, const struct plan_report *report)
+{
+    VEC(const char *) names = {0};
     struct map *counts = map_new_in(arena);
 
-    for (uint32_t i = 0; i < plan->claims.count; i++) {
-        const char *pool = plan->claims.items[i].pool->meta.name;
-        uint32_t *count = map_get(counts, pool);
+    VEC_EACH(claim, &report->plan->claims)
+        vec_push_in(arena, &names, next_name(arena, counts, claim));
+    VEC_EACH(command, &report->disruptions.commands)
+        VEC_EACH(claim, &command->replacements)
+            vec_push_in(arena, &names, next_name(arena, counts, claim));
+    vec_push_in(arena, &names, NULL);
+    return names.items;
+}
 
-        if (!count) {
-            count = ARENA_NEW(arena, uint32_t);
-            map_put(counts, pool, count);
-        }
-        names[i] = arena_printf(arena, "%s-%u", pool, (*count)++);
-    }
-    return names;
+double plan_report_savings(const struct plan_report *report)
+{
+    double savings = 0;
+
+    VEC_EACH(command, &report->disruptions.commands)
+        savings += command->savings;
+    return savings;
+}
+
+double plan_report_final_price(const struct plan_report *report)
+{
+    return MAX(report->fleet_price + report->plan->launch_cost - plan_report_savings(report), 0);
 }
 
 const char *planned_claim_label(const struct planned_claim *claim, const struct atom *key)
@@ -35,6 +58,11 @@ bool plan_assumes_spot_price(const struct plan *plan)
         if (labels_get(claim->offering->labels, KNOWN(LABEL_CAPACITY_TYPE)) == KNOWN(CAPACITY_SPOT))
             return plan->spot_prices_assumed;
     return false;
+}
+
+bool plan_report_assumes_spot_price(const struct plan_report *report)
+{
+    return report->fleet_price_assumed || plan_assumes_spot_price(report->plan);
 }
 
 double plan_report_headroom_cost(const struct plan_report *report)
@@ -80,7 +108,27 @@ struct json *planned_claim_json(const struct planned_claim *claim, const char *n
     return json;
 }
 
-static struct json *all_but_claims_json(const struct plan_report *report)
+static struct json *disruption_json(const struct disruption *command, const char *const *names)
+{
+    SCOPED_ARENA(scratch);
+    struct json *json = json_new_object();
+
+    json_set_string(json, "reason", disruption_reason_name(command->reason));
+
+    struct json *nodes = json_ensure_array(json, "nodes");
+    struct json *replacements = json_ensure_array(json, "replacements");
+
+    VEC_EACH(host, &command->hosts)
+        json_append(nodes, json_new_string(host_name(*host)));
+    VEC_EACH(claim, &command->replacements)
+        json_append(replacements, planned_claim_json(claim, *names++));
+    set_rounded(json, "savings", command->savings);
+    set_pods(&scratch, json, command->pods);
+    return json;
+}
+
+/* `names` are those of the replacements. */
+static struct json *all_but_claims_json(const struct plan_report *report, const char *const *names)
 {
     SCOPED_ARENA(scratch);
     const struct plan *plan = report->plan;
@@ -100,15 +148,26 @@ static struct json *all_but_claims_json(const struct plan_report *report)
         json_set_string(entry, "pod", object_key(&scratch, &item->pod->meta));
         json_set_string(entry, "reason", item->reason);
     }
-    json_ensure_array(json, "disruptions");
+
+    struct json *disruptions = json_ensure_array(json, "disruptions");
+
+    VEC_EACH(command, &report->disruptions.commands) {
+        json_append(disruptions, disruption_json(command, names));
+        names += command->replacements.count;
+    }
 
     struct json *cost = json_ensure_object(json, "cost");
 
     set_rounded(cost, "launch", plan->launch_cost);
     set_rounded(cost, "lowerBound", plan->lower_bound);
+    if (report->fleet_price > 0) {
+        set_rounded(cost, "current", report->fleet_price);
+        set_rounded(cost, "savings", plan_report_savings(report));
+        set_rounded(cost, "after", plan_report_final_price(report));
+    }
     if (report->without_headroom)
         set_rounded(cost, "headroom", plan_report_headroom_cost(report));
-    if (plan_assumes_spot_price(plan))
+    if (plan_report_assumes_spot_price(report))
         json_set_number(cost, "assumedSpotDiscount", report->spot_discount);
     set_rounded(json, "solveSeconds", report->solve_seconds);
     return json;
@@ -119,7 +178,7 @@ static struct json *all_but_claims_json(const struct plan_report *report)
 static void write_json(struct buf *out, const struct plan_report *report, const char *const *names)
 {
     const char *separator = "\n    ";
-    AUTO_JSON struct json *rest = all_but_claims_json(report);
+    AUTO_JSON struct json *rest = all_but_claims_json(report, names + report->plan->claims.count);
 
     buf_add_text(out, "{\n  \"nodeClaims\": [");
     VEC_EACH(claim, &report->plan->claims) {
@@ -146,7 +205,7 @@ static void write_yaml(struct buf *out, const struct plan_report *report, const 
         json_append(item, planned_claim_json(claim, *names++));
         report_write_document_take(out, item, REPORT_YAML);
     }
-    report_write_document_take(out, all_but_claims_json(report), REPORT_YAML);
+    report_write_document_take(out, all_but_claims_json(report, names), REPORT_YAML);
 }
 
 void plan_report_write(struct buf *out, const struct plan_report *report, enum report_format format)
@@ -154,9 +213,9 @@ void plan_report_write(struct buf *out, const struct plan_report *report, enum r
     SCOPED_ARENA(scratch);
 
     if (format == REPORT_JSON)
-        write_json(out, report, plan_claim_names(&scratch, report->plan));
+        write_json(out, report, plan_claim_names(&scratch, report));
     else if (format == REPORT_YAML)
-        write_yaml(out, report, plan_claim_names(&scratch, report->plan));
+        write_yaml(out, report, plan_claim_names(&scratch, report));
     else
         plan_report_table(out, report, format == REPORT_WIDE);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/page.h"
-#include "solve/plan.h"
+#include "solve/disruption.h"
 
 struct plan_report {
     const struct plan *plan;
@@ -10,6 +10,10 @@ struct plan_report {
     double solve_seconds;
     double spot_discount; /* behind the plan's spot prices, if they are assumed */
     size_t width;         /* of the terminal */
+
+    struct disruption_plan disruptions;
+    double fleet_price;       /* of the pools' nodes that are not leaving, in dollars per hour */
+    bool fleet_price_assumed; /* it, or a replacement's, rests on the spot discount */
 };
 
 void plan_report_write(struct buf *out, const struct plan_report *report,
@@ -20,14 +24,20 @@ struct json *planned_claim_json(const struct planned_claim *claim, const char *n
 
 void plan_report_table(struct buf *out, const struct plan_report *report, bool wide);
 
-/* A name for each of the plan's claims: its pool's, and a number that counts within the pool. */
-const char *const *plan_claim_names(struct arena *arena, const struct plan *plan);
+/* A name for each of the plan's claims: its pool's, and a number that counts within the pool.
+ * Those of the disruptions' replacements follow. */
+const char *const *plan_claim_names(struct arena *arena, const struct plan_report *report);
+
+/* What the disruptions save together, and what the pools' nodes cost after the whole plan. */
+double plan_report_savings(const struct plan_report *report);
+double plan_report_final_price(const struct plan_report *report);
 
 /* A label of the offering that the claim prefers; "" if it has none. */
 const char *planned_claim_label(const struct planned_claim *claim, const struct atom *key);
 
 /* Whether a claim's price rests on the assumed spot discount. */
 bool plan_assumes_spot_price(const struct plan *plan);
+bool plan_report_assumes_spot_price(const struct plan_report *report);
 
 /* What the plan costs, in dollars per hour, beyond `without_headroom`. */
 double plan_report_headroom_cost(const struct plan_report *report);

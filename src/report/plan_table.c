@@ -1,11 +1,14 @@
-/* A plan as text: new nodes, existing nodes, pods that fit nowhere, and last the totals, where
- * they stay in sight after a long list. */
+/* A plan as text: new nodes, existing nodes, pods that fit nowhere, disruptions, and last the
+ * totals, where they stay in sight after a long list. */
+#include <math.h>
+
 #include "base/map.h"
 #include "model/names.h"
 #include "report/plan.h"
 
 #define LISTED_ALTERNATIVES 3
 #define LISTED_PODS 3
+#define LISTED_NODES 2
 
 static const char *list_pods(const struct page *page, struct pod_list pods)
 {
@@ -40,14 +43,14 @@ static void add_utilisation(struct grid *grid, const struct planned_claim *claim
     grid_add(grid, "%.0f%%", allocatable ? 100.0 * (double)used / (double)allocatable : 0);
 }
 
-static void write_claims(const struct page *page, const struct plan *plan)
+static void write_claims(const struct page *page, const struct plan_report *report)
 {
     static const char *const headings[] = {"NEW NODE", "TYPE", "ZONE",   "CAPACITY",     "PODS",
                                            "CPU",      "MEM",  "$/HOUR", "ALTERNATIVES", "FOR"};
-    const char *const *names = plan_claim_names(page->arena, plan);
+    const char *const *names = plan_claim_names(page->arena, report);
     struct grid grid = page_start_grid(page, page->wide ? "llllrrrrll" : "ssslrrrr", headings);
 
-    VEC_EACH(claim, &plan->claims) {
+    VEC_EACH(claim, &report->plan->claims) {
         grid_add(&grid, "%s", *names++);
         grid_add(&grid, "%s", atom_text(claim->type->name));
         grid_add(&grid, "%s", planned_claim_label(claim, KNOWN(LABEL_ZONE)));
@@ -108,6 +111,72 @@ static void write_unschedulable(const struct page *page, const struct plan *plan
         terminal_wrap(page->out, (*group)->reason, 4, page->width);
     }
     buf_add_char(page->out, '\n');
+}
+
+static const char *list_hosts(const struct page *page, struct host_list hosts)
+{
+    SCOPED_BUF(list);
+    size_t listed = page->wide ? hosts.count : MIN(hosts.count, LISTED_NODES);
+
+    for (size_t i = 0; i < listed; i++) {
+        buf_separate(&list, ", ");
+        buf_add_text(&list, host_name(hosts.items[i]));
+    }
+    return page_finish_list(page, &list, hosts.count, listed);
+}
+
+static const char *list_replacements(const struct page *page, const struct disruption *command)
+{
+    SCOPED_BUF(list);
+    uint32_t count = command->replacements.count;
+    size_t listed = page->wide ? count : MIN(count, LISTED_NODES);
+
+    for (size_t i = 0; i < listed; i++) {
+        const struct planned_claim *claim = &command->replacements.items[i];
+
+        buf_separate(&list, ", ");
+        buf_add_text(&list, atom_text(claim->type->name));
+        if (page->wide)
+            buf_printf(&list, " (%s in %s)", planned_claim_label(claim, KNOWN(LABEL_CAPACITY_TYPE)),
+                       planned_claim_label(claim, KNOWN(LABEL_ZONE)));
+    }
+    return page_finish_list(page, &list, count, listed);
+}
+
+static void write_disruptions(const struct page *page, const struct disruption_plan *plan)
+{
+    static const char *const headings[] = {"DISRUPTION",  "NODES",        "PODS",
+                                           "REPLACED BY", "SAVES $/HOUR", "MOVES"};
+    struct grid grid = page_start_grid(page, page->wide ? "llrlrl" : "lsrsr", headings);
+
+    VEC_EACH(command, &plan->commands) {
+        grid_add(&grid, "%s", disruption_reason_name(command->reason));
+        grid_add(&grid, "%s", list_hosts(page, command->hosts));
+        grid_add(&grid, "%u", command->pods.count);
+        grid_add(&grid, "%s", list_replacements(page, command));
+        grid_add(&grid, "%.4f", command->savings);
+        if (page->wide)
+            grid_add(&grid, "%s", list_pods(page, command->pods));
+    }
+    page_end_grid(page, &grid);
+}
+
+static void write_savings(const struct page *page, const struct plan_report *report)
+{
+    double savings = plan_report_savings(report);
+    size_t nodes = 0;
+
+    VEC_EACH(command, &report->disruptions.commands)
+        nodes += command->hosts.count;
+    if (nodes)
+        page_say(page, "Disrupt %s, which %s $%.4f an hour, $%.2f a month.",
+                 page_count(page, nodes, "node"), savings < 0 ? "adds" : "saves", fabs(savings),
+                 fabs(savings) * HOURS_PER_MONTH);
+    if (nodes && report->fleet_price > 0)
+        page_say(page, "The pools' nodes cost $%.4f an hour now, and $%.4f afterwards.",
+                 report->fleet_price, plan_report_final_price(report));
+    else if (!nodes && report->fleet_price > 0)
+        page_say(page, "Nothing to disrupt; \"tenon explain nodes\" says why.");
 }
 
 static double share_used(const struct plan *plan, const struct atom *resource)
@@ -171,14 +240,17 @@ void plan_report_table(struct buf *out, const struct plan_report *report, bool w
     struct page page = {out, &arena, report->width, wide};
 
     if (plan->claims.count)
-        write_claims(&page, plan);
+        write_claims(&page, report);
     if (plan->placements.count)
         write_placements(&page, plan);
     if (plan->unschedulable.count)
         write_unschedulable(&page, plan);
+    if (report->disruptions.commands.count)
+        write_disruptions(&page, &report->disruptions);
     write_totals(&page, plan);
+    write_savings(&page, report);
     if (report->without_headroom)
         write_headroom(&page, report);
-    if (plan_assumes_spot_price(plan))
+    if (plan_report_assumes_spot_price(report))
         page_say_spot_is_assumed(&page, report->spot_discount);
 }

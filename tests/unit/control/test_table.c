@@ -1,7 +1,7 @@
 /* Keeps the architecture page and the RBAC manifest true to the table of controllers.
  *
  * Each has a generated part between two marker lines. TENON_REGENERATE=1 rewrites those parts. */
-#include "support/test.h"
+#include "support/generated.h"
 
 #include <glob.h>
 #include <string.h>
@@ -9,9 +9,7 @@
 #include "base/alloc.h"
 #include "control/autoscaler/fleet.h"
 
-#define BEGIN_MARK "begin: generated from src/control/autoscaler/table.c"
-#define END_MARK "end: generated"
-#define FILE_LIMIT (1 << 20)
+#define TABLE "src/control/autoscaler/table.c"
 
 static const struct {
     const char *word;
@@ -109,40 +107,6 @@ static void grant_kind(struct buf *out, const struct kube_resource *resource, un
                        VERBS[verb].rbac_verb);
 }
 
-static void read_file(struct buf *out, const char *path)
-{
-    struct error err;
-
-    assert_ok(buf_add_file(out, path, FILE_LIMIT, &err), &err);
-}
-
-static void expect_generated(const char *name, const char *expected)
-{
-    AUTO_FREE char *path = xprintf("%s/%s", TENON_SOURCE_DIR, name);
-    SCOPED_BUF(file);
-
-    read_file(&file, path);
-    assert_contains(buf_text(&file), BEGIN_MARK);
-    assert_contains(buf_text(&file), END_MARK);
-
-    const char *text = buf_text(&file);
-    const char *begin = strchr(strstr(text, BEGIN_MARK), '\n') + 1;
-    const char *end = strstr(text, END_MARK);
-
-    while (end[-1] != '\n')
-        end--;
-
-    AUTO_FREE char *wanted = xprintf("%.*s%s%s", (int)(begin - text), text, expected, end);
-
-    if (getenv("TENON_REGENERATE")) {
-        FILE *stream = fopen(path, "w");
-
-        assert_true(stream && fputs(wanted, stream) >= 0 && fclose(stream) == 0);
-    } else if (strcmp(text, wanted) != 0) {
-        fail_msg("%s is out of date; run this test with TENON_REGENERATE=1", name);
-    }
-}
-
 static void architecture_shows_every_controller(void **state)
 {
     struct controller_table table = autoscaler_table();
@@ -157,7 +121,7 @@ static void architecture_shows_every_controller(void **state)
     VEC_EACH(spec, &table)
         list_controller(&out, spec);
     buf_add_char(&out, '\n');
-    expect_generated("docs/architecture.md", buf_text(&out));
+    expect_generated(TABLE, "docs/architecture.md", buf_text(&out));
 }
 
 static void rbac_grants_what_the_controllers_use_and_no_more(void **state)
@@ -176,7 +140,7 @@ static void rbac_grants_what_the_controllers_use_and_no_more(void **state)
         if (followed && kind_resource(kind))
             grant_kind(&out, kind_resource(kind), verbs);
     }
-    expect_generated("deploy/rbac.yaml", buf_text(&out));
+    expect_generated(TABLE, "deploy/rbac.yaml", buf_text(&out));
 }
 
 static void every_controller_in_the_folder_has_a_row(void **state)
@@ -188,7 +152,7 @@ static void every_controller_in_the_folder_has_a_row(void **state)
     for (size_t i = 0; i < sources.gl_pathc; i++) {
         SCOPED_BUF(source);
 
-        read_file(&source, sources.gl_pathv[i]);
+        test_read_file(&source, sources.gl_pathv[i]);
         defined += strstr(buf_text(&source), "\nconst struct controller_ops ") != NULL;
     }
     globfree(&sources);
