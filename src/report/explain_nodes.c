@@ -32,7 +32,7 @@ static struct map *index_outcomes(const struct disruption_plan *plan, struct are
 }
 
 static struct ruling judge(const struct writer *w, const struct host *host,
-                            enum disruption_method method, struct arena *arena)
+                           enum disruption_method method, struct arena *arena)
 {
     static const char *const usual[METHOD_COUNT] = {
         [METHOD_EMPTINESS] = "it is not chosen now",

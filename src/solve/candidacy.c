@@ -6,6 +6,7 @@
 #include "model/repair.h"
 #include "solve/candidacy_facts.h"
 #include "solve/drift.h"
+#include "solve/waiting.h"
 
 /* One question about one host. `claim`, `node`, `facts` and `pool` may be NULL, except for a rule
  * that says that it needs them. */
@@ -233,22 +234,18 @@ static void check_budget(struct inquiry *q)
               disruption_reason_name(reason), budget->limit[reason], budget->disrupted);
 }
 
-static int compare_pods(const void *a, const void *b)
-{
-    return object_compare(*(const struct object *const *)a, *(const struct object *const *)b);
-}
-
 /* In order, if they are to be named. */
 static const struct pod *const *pods_of(const struct inquiry *q)
 {
     if (!q->arena || q->host->pods.count < 2)
         return q->host->pods.items;
 
-    void *pods = arena_copy(q->arena, (const void *)q->host->pods.items, q->host->pods.count,
-                            sizeof(void *));
+    struct pod_vector pods = {0};
 
-    sort_array(pods, q->host->pods.count, sizeof(void *), compare_pods);
-    return (const struct pod *const *)pods;
+    VEC_EACH(pod, &q->host->pods)
+        vec_push_in(q->arena, &pods, *pod);
+    pods_sort(pods.items, pods.count);
+    return pods.items;
 }
 
 static void check_pod_annotation(struct inquiry *q, const struct pod *pod)
@@ -277,7 +274,7 @@ static void check_pod_budgets(struct inquiry *q, const struct pod *pod)
                   object_key(q->arena, &pod->meta));
         else if (!pdb_index_allowed(q->candidacy->pdbs, budget) &&
                  (pod->ready || !budget->allows_unready))
-            BLOCK(q, &budget->meta, 0, "PodDisruptionBudget %s allows no eviction of pod %s",
+            BLOCK(q, &budget->meta, 0, "%s allows no eviction of pod %s",
                   object_key(q->arena, &budget->meta), object_key(q->arena, &pod->meta));
     }
 }

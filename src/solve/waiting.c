@@ -1,19 +1,14 @@
 #include "solve/waiting.h"
 
+#include "solve/pdb_index.h"
+
 /* A pod that cannot be evicted yet needs no other node yet. */
-static bool is_held(const struct snapshot *snapshot, const struct pod *pod)
+static bool is_held(struct pdb_index *pdbs, const struct pod *pod, int64_t now_ms)
 {
-    uint32_t budgets = 0;
+    struct pdb_list budgets = pdb_index_covering(pdbs, pod);
 
-    if (pod_protected_until(pod) > snapshot->now_ms && pod_is_active(pod))
-        return true;
-    VEC_EACH(object, &snapshot->objects[KIND_DISRUPTION_BUDGET]) {
-        const struct disruption_budget *budget = (const struct disruption_budget *)*object;
-
-        if (disruption_budget_covers(budget, pod) && (budget->blocks_all || ++budgets > 1))
-            return pod_is_active(pod);
-    }
-    return false;
+    return pod_is_active(pod) && (pod_protected_until(pod) > now_ms || budgets.count > 1 ||
+                                  (budgets.count && budgets.items[0]->blocks_all));
 }
 
 static int compare_pods(const void *a, const void *b)
@@ -28,6 +23,8 @@ void pods_sort(const struct pod **pods, uint32_t count)
 
 struct pod_vector pods_waiting(const struct snapshot *snapshot, struct arena *arena)
 {
+    SCOPED_ARENA(scratch);
+    struct pdb_index *pdbs = pdb_index_new(snapshot, &scratch);
     struct pod_vector pods = {0};
 
     VEC_EACH(object, &snapshot->objects[KIND_POD])
@@ -39,7 +36,7 @@ struct pod_vector pods_waiting(const struct snapshot *snapshot, struct arena *ar
     VEC_EACH(host, &snapshot->hosts)
         if (host_is_leaving(*host))
             VEC_EACH(pod, &(*host)->pods)
-                if (pod_is_reschedulable(*pod) && !is_held(snapshot, *pod))
+                if (pod_is_reschedulable(*pod) && !is_held(pdbs, *pod, snapshot->now_ms))
                     vec_push_in(arena, &pods, *pod);
     if (pods.count > pending)
         pods_sort(pods.items + pending, pods.count - pending);

@@ -248,6 +248,12 @@ def test_an_edited_pool_takes_effect(ask, rules, reasons):
     assert [item["reason"] for item in plan["disruptions"]] == reasons
 
 
+def test_an_edited_template_drifts_the_claims_that_were_made_from_another(ask):
+    stamp = {"karpenter.sh/nodepool-hash": "1", "karpenter.sh/nodepool-hash-version": "v3"}
+    objects = [pool(), *edited(machine(), 0, annotations=stamp), pod()]
+    assert [item["reason"] for item in ask("plan", objects)["disruptions"]] == ["Drifted"]
+
+
 def test_plan_prices_the_moves_and_names_claims_once(ask):
     waiting = manifests.pod("new", cpu="3500m")
     plan = ask("plan", [pool(), *machine(), pod(), waiting])

@@ -55,6 +55,7 @@ static void the_table_fits_and_groups_reasons(void **state)
                         "\n"
                         "Launch 1 node for 1 pod: $0.3000 an hour, $219.00 a month.\n"
                         "That is 20.0% above the lower bound of $0.2500 an hour.\n"
+                        "Requests fill 50% of the new CPU and 0% of the new memory.\n"
                         "5 pods cannot be placed.\n"
                         "Spot prices are an assumption: 60% below on-demand (--spot-discount).\n");
     assert_contains(show(s, REPORT_WIDE, 72), "a-pool-whose-name-is-long-0");
