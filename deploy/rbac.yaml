@@ -32,7 +32,7 @@ rules:
     verbs: [patch]
   - apiGroups: ["karpenter.sh"]
     resources: [nodepools]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, patch]
   - apiGroups: ["karpenter.sh"]
     resources: [nodepools/status]
     verbs: [patch]

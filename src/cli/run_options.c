@@ -20,6 +20,12 @@ static const struct flag autoscaling[] = {
     {"steer-pods", FLAG_BOOL, MEMBER(steer),
      "Nominate planned pods to a new node before it opens, so that the scheduler follows the plan.",
      "true", "TENON_STEER_PODS"},
+    {"validation-delay", FLAG_DURATION, MEMBER(validation_delay_ms),
+     "Remove or consolidate nodes only if that still holds after this long.", "15s",
+     "TENON_VALIDATION_DELAY"},
+    {"drift-timeout", FLAG_DURATION, MEMBER(drift_timeout_ms),
+     "Halt a pool's drift if the pods that it displaced are not Ready after this long.", "10m",
+     "TENON_DRIFT_TIMEOUT"},
 };
 
 static const struct flag cluster[] = {
@@ -78,6 +84,11 @@ bool run_options_validate(const struct run_options *options, struct error *err)
         return error_set(err, ERROR_USAGE,
                          "--batch-idle-duration and --batch-max-duration may be at most %s",
                          duration_format(MAX_BATCH_MS).text);
+    if (options->validation_delay_ms > MAX_BATCH_MS)
+        return error_set(err, ERROR_USAGE, "--validation-delay may be at most %s",
+                         duration_format(MAX_BATCH_MS).text);
+    if (options->drift_timeout_ms < SECOND_MS)
+        return error_set(err, ERROR_USAGE, "--drift-timeout must be at least 1s");
     if (options->metrics_port != 0 && options->metrics_port == options->health_port)
         return error_set(err, ERROR_USAGE, "--metrics-port and --health-probe-port must differ");
     if (!options->disable_election && text_empty(options->election_name))
@@ -91,6 +102,8 @@ struct autoscaler_settings run_options_settings(const struct run_options *option
         .batch_idle_ms = options->batch_idle_ms,
         .batch_max_ms = options->batch_max_ms,
         .steer = options->steer,
+        .validation_delay_ms = options->validation_delay_ms,
+        .drift_timeout_ms = options->drift_timeout_ms,
         .solve = solve_settings_options(&options->solve),
         .disruption = solve_settings_disruption(&options->solve),
         .node_repair = solve_settings_repairs(&options->solve),

@@ -23,6 +23,8 @@ struct run_options {
     int64_t batch_idle_ms;
     int64_t batch_max_ms;
     bool steer;
+    int64_t validation_delay_ms;
+    int64_t drift_timeout_ms;
     struct solve_settings solve;
 
     const char *kubeconfig;

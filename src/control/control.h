@@ -31,5 +31,9 @@ void control_warning(const struct control *control, const void *object, const ch
 MUST_CHECK bool control_learn(const struct control *control, enum kind kind,
                               const struct json *json, struct error *err);
 
+/* Asks the server for the pods that are bound to a node, as kube_call. */
+struct operation *control_list_pods(const struct control *control, const char *node_name,
+                                    kube_reply_fn *done, void *context);
+
 /* Advice to log beside a failed request, or NULL. */
 const char *control_hint(const struct error *err);

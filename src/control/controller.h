@@ -114,6 +114,8 @@ void task_finish(struct task *task, const struct error *err);
  * end the life of pointers borrowed from the state. */
 int64_t task_patch_take(struct task *task, const void *object, struct json *patch, unsigned flags);
 int64_t task_delete(struct task *task, const void *object);
+int64_t task_set_taint(struct task *task, const struct node *node, const struct taint *taint,
+                       bool present);
 
 /* Adds or removes a finalizer. `finalizers` are the object's own. */
 int64_t task_set_finalizer(struct task *task, const void *object, struct texts finalizers,

@@ -303,18 +303,6 @@ static void pods_listed(void *context, const struct kube_reply *reply)
     drain->options.wake(drain->options.context);
 }
 
-static void list_pods(struct drain *drain)
-{
-    AUTO_FREE char *selector = xprintf("spec.nodeName=%s", drain->node_name);
-    struct kube_request request = {
-        .verb = KUBE_LIST,
-        .resource = &KUBE_PODS,
-        .field_selector = selector,
-    };
-
-    drain->listing = kube_call(drain->options.control->cluster, &request, pods_listed, drain);
-}
-
 /* Whether a pod that stays on the node uses the volume, which will then never detach. */
 static bool volume_stays(const struct state *state, const struct host *host, const char *volume)
 {
@@ -361,7 +349,7 @@ struct drain_progress drain_step(struct drain *drain, int64_t deadline_ms)
         int64_t list_ms = MAX(drain->started_ms + drain->options.minimum_ms, drain->list_after_ms);
 
         if (!drain->listing && now_ms >= list_ms)
-            list_pods(drain);
+            drain->listing = control_list_pods(control, drain->node_name, pods_listed, drain);
         return progress;
     }
 

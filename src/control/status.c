@@ -67,6 +67,18 @@ void status_set_true(struct status_edit *edit, const char *type)
     status_set(edit, type, CONDITION_TRUE, type, "");
 }
 
+void status_remove(struct status_edit *edit, const char *type)
+{
+    struct condition *old = find(edit, type);
+
+    if (!old)
+        return;
+    for (; old < &vec_last(&edit->conditions); old++)
+        old[0] = old[1];
+    edit->conditions.count--;
+    edit->changed = true;
+}
+
 void status_set_ready(struct status_edit *edit, const char *const *parts)
 {
     SCOPED_BUF(unmet);

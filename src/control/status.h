@@ -26,6 +26,7 @@ void status_edit_done(struct status_edit *edit);
 void status_set(struct status_edit *edit, const char *type, enum condition_status status,
                 const char *reason, const char *message);
 void status_set_true(struct status_edit *edit, const char *type);
+void status_remove(struct status_edit *edit, const char *type);
 
 /* Derives Ready from the NULL-terminated `parts`, and adds those that are missing as Unknown. */
 void status_set_ready(struct status_edit *edit, const char *const *parts);

@@ -87,6 +87,17 @@ int64_t task_delete(struct task *task, const void *object)
     return NEVER_MS;
 }
 
+int64_t task_set_taint(struct task *task, const struct node *node, const struct taint *taint,
+                       bool present)
+{
+    struct writer *writer = task->control->writer;
+
+    assert_may_write(task, &node->meta, VERB_PATCH);
+    task->operation = present ? writer_taint(writer, node, taint, written, task)
+                              : writer_untaint(writer, node, taint, written, task);
+    return NEVER_MS;
+}
+
 int64_t task_set_finalizer(struct task *task, const void *object, struct texts finalizers,
                            const char *finalizer, bool present)
 {

@@ -30,6 +30,7 @@
 #define ANNOTATION_ROTATE_BEFORE "tenon.sh/rotate-before"
 #define ANNOTATION_SEATS "tenon.sh/seats"
 #define ANNOTATION_OVERRIDDEN "tenon.sh/overridden-defaults"
+#define ANNOTATION_DRIFT_HALT "tenon.sh/drift-halt"
 #define ANNOTATION_PRICE "tenon.sh/price"
 #define ANNOTATION_NOMINATED_NODE "tenon.sh/nominated-node"
 

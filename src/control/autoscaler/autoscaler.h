@@ -10,6 +10,8 @@
 
 #define DEFAULT_BATCH_IDLE_MS SECOND_MS
 #define DEFAULT_BATCH_MAX_MS (10 * SECOND_MS)
+#define DEFAULT_VALIDATION_DELAY_MS (15 * SECOND_MS)
+#define DEFAULT_DRIFT_TIMEOUT_MS (10 * MINUTE_MS)
 
 struct autoscaler;
 
@@ -18,6 +20,8 @@ struct autoscaler_settings {
     int64_t batch_max_ms;  /* and at the latest this long after its first */
     bool steer;            /* nominate planned pods to their nodes */
     struct solve_options solve;
+    int64_t validation_delay_ms; /* between finding a consolidation and checking it again */
+    int64_t drift_timeout_ms;    /* for the pods that drift displaces to be Ready again */
     struct disruption_options disruption; /* what the flags decide of each search */
     bool node_repair;
 };

@@ -24,6 +24,7 @@ struct controller_table autoscaler_table(void);
 
 extern const struct controller_ops PROVISIONER;
 extern const struct controller_ops STEERING;
+extern const struct controller_ops DISRUPTION;
 extern const struct controller_ops CLAIM_LIFECYCLE;
 extern const struct controller_ops CLAIM_TERMINATION;
 extern const struct controller_ops NODE_TERMINATION;

@@ -3,8 +3,7 @@
  * It keeps nothing from one round to the next. A claim is in the state from the moment that its
  * creation starts, and the solver counts it, so a round never waits for an earlier one's claims. */
 #include "base/alloc.h"
-#include "base/text.h"
-#include "control/autoscaler/claim_manifest.h"
+#include "control/autoscaler/claim_creator.h"
 #include "control/autoscaler/fleet.h"
 #include "control/autoscaler/revalidate.h"
 #include "net/pace.h"
@@ -12,15 +11,6 @@
 #define ROUND_KEY "round"
 #define RECHECK_MS (10 * SECOND_MS) /* while any pod waits */
 #define ROUND_GAP_MS 250            /* between rounds, however short the batches */
-#define MIN_NOMINATION_MS (10 * SECOND_MS)
-
-struct creation {
-    struct provisioner *provisioner;
-    struct operation *operation;
-    const struct node_pool *pool; /* retained */
-    char *name;
-    bool min_values_relaxed;
-};
 
 /* While the worker runs, it alone touches `arena` and `plan`. */
 struct round {
@@ -42,11 +32,10 @@ struct provisioner {
     struct backoff refusals; /* of creations */
     bool overtaken;          /* the last plan had claims that no longer held */
     struct round round;
-    struct map creations; /* by claim name */
+    struct claim_creator creator;
 
     struct metric *duration;
     struct metric *unschedulable;
-    struct metric *created;
 };
 
 static int64_t monotonic_ms(const struct provisioner *provisioner)
@@ -120,88 +109,17 @@ static void observe(struct controller *controller, enum kind kind, const void *b
     }
 }
 
-static void creation_free(void *value)
+static void creation_ended(void *context, bool created)
 {
-    struct creation *creation = value;
-
-    operation_free(creation->operation);
-    object_release(creation->pool);
-    free(creation->name);
-    free(creation);
-}
-
-static void report_refusal(const struct creation *creation, const struct error *err)
-{
-    struct provisioner *provisioner = creation->provisioner;
+    struct provisioner *provisioner = context;
     int64_t now_ms = monotonic_ms(provisioner);
-    AUTO_FREE char *message = xprintf("Cannot create a NodeClaim: %s", err->text);
-
-    log_error(&provisioner->controller->log, "cannot create NodeClaim", "NodeClaim", creation->name,
-              "error", err->text, "hint", control_hint(err));
-    control_warning(provisioner->control, creation->pool, "FailedCreate", message);
 
     /* A round's refusals count as one. */
-    if (provisioner->not_before_ms <= now_ms + ROUND_GAP_MS)
+    if (created)
+        provisioner->refusals.failures = 0;
+    else if (provisioner->not_before_ms <= now_ms + ROUND_GAP_MS)
         provisioner->not_before_ms =
             now_ms + backoff_next_ms(&provisioner->refusals, &provisioner->control->platform->rng);
-}
-
-static void claim_created(void *context, const struct kube_reply *reply)
-{
-    struct creation *creation = context;
-    struct provisioner *provisioner = creation->provisioner;
-
-    if (kube_reply_ok(reply)) {
-        provisioner->refusals.failures = 0;
-        metric_add(provisioner->created,
-                   METRIC_LABELS("provisioned", creation->pool->meta.name,
-                                 creation->min_values_relaxed ? "true" : "false"),
-                   1);
-    } else {
-        report_refusal(creation, &reply->error);
-    }
-    creation_free(map_remove(&provisioner->creations, creation->name));
-}
-
-/* Tells the pods where they are expected, and keeps disruption away from there meanwhile. */
-static void nominate(const struct control *control, const struct host *host, struct pod_list pods)
-{
-    int64_t window_ms = MAX(2 * fleet_of(control)->settings.batch_max_ms, MIN_NOMINATION_MS);
-    AUTO_FREE char *message = xprintf("There is room for it on %s/%s",
-                                      host->node ? "node" : "nodeclaim", host_name(host));
-
-    VEC_EACH(pod, &pods)
-        if (!(*pod)->node_name && pod_still_waits(control->state, *pod))
-            control_event(control, *pod, "Nominated", message);
-    state_nominate(control->state, host, control_now_ms(control) + window_ms);
-}
-
-static void create_claim(struct provisioner *provisioner, const struct planned_claim *planned)
-{
-    const struct control *control = provisioner->control;
-    const char *name = claim_name_pick(control->state, planned->pool, &control->platform->rng,
-                                       &provisioner->round.arena);
-    AUTO_JSON struct json *manifest = claim_manifest(planned, name);
-    struct creation *creation = NEW(struct creation);
-
-    log_info(&provisioner->controller->log, "creating NodeClaim", "NodeClaim", name, "NodePool",
-             planned->pool->meta.name, "instance-type", planned->type->name->text, "price",
-             LOG_VALUE("%.4f", planned->price), "pods", LOG_VALUE("%u", planned->pods.count));
-    *creation = (struct creation){
-        .provisioner = provisioner,
-        .pool = planned->pool,
-        .name = xstrdup(name),
-        .min_values_relaxed = planned->min_values_relaxed,
-    };
-    object_retain(planned->pool);
-    map_put(&provisioner->creations, name, creation);
-    creation->operation =
-        writer_create(control->writer, KIND_NODE_CLAIM, manifest, claim_created, creation);
-
-    const struct host *host = state_host_of_claim(control->state, name);
-
-    if (host)
-        nominate(control, host, planned->pods);
 }
 
 static void create_claims(struct provisioner *provisioner, const struct plan *plan)
@@ -218,7 +136,7 @@ static void create_claims(struct provisioner *provisioner, const struct plan *pl
         const char *objection = revalidate_claim(&check, planned);
 
         if (!objection) {
-            create_claim(provisioner, planned);
+            claim_create(&provisioner->creator, planned, "provisioned", check.arena);
             continue;
         }
         log_debug(&provisioner->controller->log, "dropping a planned node", "NodePool",
@@ -283,7 +201,7 @@ static void solved(void *context)
     metric_observe(provisioner->duration, METRIC_LABELS("provisioner"),
                    (double)(now_ms - round->started_ms) / SECOND_MS);
     VEC_EACH(placement, &round->plan->placements)
-        nominate(provisioner->control, placement->host, placement->pods);
+        host_nominate(provisioner->control, placement->host, placement->pods);
     create_claims(provisioner, round->plan);
     report_unschedulable(provisioner, round->plan);
 
@@ -342,6 +260,7 @@ static void init(struct controller *controller)
         .batch_max_ends_ms = NEVER_MS,
         .recheck_ms = NEVER_MS,
         .refusals = {SECOND_MS, RECHECK_MS},
+        .creator = {controller, creation_ended, provisioner},
     };
     provisioner->duration = metrics_histogram(
         metrics, "karpenter_scheduler_scheduling_duration_seconds",
@@ -349,9 +268,6 @@ static void init(struct controller *controller)
     provisioner->unschedulable =
         metrics_gauge(metrics, "karpenter_scheduler_unschedulable_pods_count",
                       "Pods for which the latest plan found no node.", METRIC_LABELS("controller"));
-    provisioner->created =
-        metrics_counter(metrics, "karpenter_nodeclaims_created_total", "NodeClaims created.",
-                        METRIC_LABELS("reason", "nodepool", "min_values_relaxed"));
     controller->data = provisioner;
 }
 
@@ -359,7 +275,7 @@ static void done(struct controller *controller)
 {
     struct provisioner *provisioner = controller->data;
 
-    map_done_with(&provisioner->creations, creation_free);
+    claim_creator_done(&provisioner->creator);
     round_done(&provisioner->round);
     free(provisioner);
 }

@@ -37,6 +37,18 @@ static const struct controller_spec CONTROLLERS[] = {
         .writes = {[KIND_POD] = STATUS, [KIND_NODE] = PATCH},
     },
     {
+        .name = "disruption",
+        .ops = &DISRUPTION,
+        .watches = PODS | NODES | CLAIMS | POOLS | CATALOGS | KIND_BIT(KIND_DISRUPTION_BUDGET),
+        .reads = CONSTRAINTS & ~KIND_BIT(KIND_DISRUPTION_BUDGET),
+        .writes =
+            {
+                [KIND_NODE] = PATCH,
+                [KIND_NODE_CLAIM] = CREATE | STATUS | DELETE,
+                [KIND_NODE_POOL] = PATCH | STATUS,
+            },
+    },
+    {
         .name = "nodeclaim.lifecycle",
         .ops = &CLAIM_LIFECYCLE,
         .watches = CLAIMS | NODES,

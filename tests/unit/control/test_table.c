@@ -149,6 +149,8 @@ static void every_controller_in_the_folder_has_a_row(void **state)
     uint32_t defined = 0;
 
     assert_int_equal(glob(TENON_SOURCE_DIR "/src/control/autoscaler/*.c", 0, NULL, &sources), 0);
+    assert_int_equal(
+        glob(TENON_SOURCE_DIR "/src/control/autoscaler/*/*.c", GLOB_APPEND, NULL, &sources), 0);
     for (size_t i = 0; i < sources.gl_pathc; i++) {
         SCOPED_BUF(source);
 

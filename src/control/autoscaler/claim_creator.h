@@ -1,0 +1,23 @@
+/* Creates the NodeClaims that a plan asks for, and reports how that went. */
+#pragma once
+
+#include "control/controller.h"
+#include "solve/plan.h"
+
+/* Set the first three members, of which the last two are optional; the rest starts zeroed. */
+struct claim_creator {
+    struct controller *controller;
+    void (*ended)(void *context, bool created);
+    void *context;
+    struct map creations; /* by claim name */
+};
+
+void claim_creator_done(struct claim_creator *creator);
+
+/* Returns the claim's name, in `arena`. The claim is in the state from now on, unless its creation
+ * fails. `reason` labels it in the metrics. */
+const char *claim_create(struct claim_creator *creator, const struct planned_claim *planned,
+                         const char *reason, struct arena *arena);
+
+/* Tells the pods where they are expected, and keeps disruption away from there meanwhile. */
+void host_nominate(const struct control *control, const struct host *host, struct pod_list pods);
