@@ -161,7 +161,7 @@ static bool run_explain(const void *options, struct flag_list operands, struct e
 
 const struct command explain_command = {
     .name = "explain",
-    .summary = "Show why a pod fits or does not, or why a node may or may not be disrupted",
+    .summary = "Show why a pod fits or does not, or why a node stays or goes",
     .description = "Shows where the plan puts a pod, and whether each existing node and each pool\n"
                    "could take it; or, for nodes, what blocks each method of disruption.\n"
                    "It reads what \"tenon plan\" reads, and never writes.\n",
