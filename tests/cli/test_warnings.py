@@ -114,4 +114,4 @@ def test_pools_that_the_crd_refuses_are_reported(read):
     for line in read(named).stderr.splitlines():
         assert "allow no disruption: spec.disruption.budgets[0].schedule" in line
     for item in refused:
-        assert ": spec.disruption" in read([item]).stderr, item
+        assert ": spec.disruption" in read([item], status=None).stderr, item
