@@ -63,7 +63,7 @@ rules:
   # end: generated
   - apiGroups: ["karpenter.k8s.aws"]
     resources: [ec2nodeclasses]
-    verbs: [list, watch]
+    verbs: [get, list, watch, patch]
   - apiGroups: ["karpenter.kwok.sh"]
     resources: [kwoknodeclasses]
     verbs: [list, watch]

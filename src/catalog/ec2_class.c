@@ -32,6 +32,30 @@ static const struct ami_family families[] = {
     {"Custom", NULL, NULL, 20, 1},
 };
 
+/* Accepts an alias, such as al2023@latest. */
+static const struct ami_family *find_family(const char *name)
+{
+    size_t length = strcspn(name, "@");
+
+    for (size_t i = 0; i < LENGTH(families); i++)
+        if (strncasecmp(families[i].name, name, length) == 0 && !families[i].name[length])
+            return &families[i];
+    return NULL;
+}
+
+const char *ec2_family_name(const struct json *spec)
+{
+    const char *name = json_string(json_get(spec, "amiFamily"));
+
+    JSON_EACH(term, json_get(spec, "amiSelectorTerms"))
+        if (!name)
+            name = json_string(json_get(term, "alias"));
+
+    const struct ami_family *family = name ? find_family(name) : NULL;
+
+    return family ? family->name : "Custom";
+}
+
 static const struct ami_family *read_family(struct decoder *d, const struct json *spec)
 {
     const struct json *parent = spec;
@@ -45,11 +69,10 @@ static const struct ami_family *read_family(struct decoder *d, const struct json
     }
 
     const char *name = field_string(d, parent, key, families[0].name);
-    size_t length = strcspn(name, "@");
+    const struct ami_family *family = find_family(name);
 
-    for (size_t i = 0; i < LENGTH(families); i++)
-        if (strncasecmp(families[i].name, name, length) == 0 && !families[i].name[length])
-            return &families[i];
+    if (family)
+        return family;
     field_objection(d, parent, key, "unknown AMI family \"%.64s\"", name);
     return &families[0];
 }

@@ -44,6 +44,9 @@ struct ec2_class {
 MUST_CHECK bool ec2_class_read(const struct json *object, struct arena *arena,
                                struct ec2_class *out, struct error *err);
 
+/* The AMI family that a class's spec names or implies by an alias; else "Custom". */
+const char *ec2_family_name(const struct json *spec);
+
 /* Amounts of the four resources that every node has. */
 struct ec2_room {
     int64_t cpu_milli;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "catalog/builder.h"
 #include "codec/parts.h"
 #include "model/names.h"
@@ -263,10 +264,15 @@ static bool read_types(struct catalog_builder *builder, const struct json *types
 struct catalog *kwok_catalog_new(struct interner *interner, const char *key,
                                  const struct json *types, struct error *err)
 {
+    static const struct repair_rule repairs[] = {
+        {"Ready", CONDITION_FALSE, 10 * MINUTE_MS},
+        {"Ready", CONDITION_UNKNOWN, 10 * MINUTE_MS},
+    };
     AUTO_JSON struct json *defaults = types ? NULL : default_types();
     struct catalog_builder builder;
 
     catalog_builder_init(&builder, interner, key);
+    builder.catalog->repair_rules = (struct repair_rules){repairs, LENGTH(repairs)};
 
     bool valid = read_types(&builder, types ? types : defaults, err);
 

@@ -128,12 +128,38 @@ void shortages_done(struct shortages *shortages)
     map_done_with(&shortages->until_ms, free);
 }
 
+static void set_aside(struct shortages *shortages, const char *name, int64_t until_ms)
+{
+    int64_t *held_ms = map_get(&shortages->until_ms, name);
+
+    if (!held_ms) {
+        held_ms = NEW(int64_t);
+        map_put(&shortages->until_ms, name, held_ms);
+    }
+    *held_ms = MAX(*held_ms, until_ms);
+}
+
 void shortages_add(struct shortages *shortages, const char *name, int64_t now_ms)
 {
-    int64_t *until_ms = NEW(int64_t);
+    set_aside(shortages, name, now_ms + SHORTAGE_MS);
+}
 
-    *until_ms = now_ms + SHORTAGE_MS;
-    free(map_put(&shortages->until_ms, name, until_ms));
+void shortages_add_interrupted(struct shortages *shortages, const struct catalog *catalog,
+                               const struct node_claim *claim, int64_t now_ms)
+{
+    SCOPED_ARENA(arena);
+    const struct labels *labels = claim->meta.labels;
+    struct choice lost = {catalog_find(catalog, labels_get(labels, KNOWN(LABEL_INSTANCE_TYPE)))};
+
+    lost.offering = lost.type ? instance_type_offering(lost.type, labels) : NULL;
+    if (!lost.offering)
+        return;
+
+    struct choices choices = choices_for_claim(&arena, catalog, claim);
+    bool has_other = choices.count > (lost.offering->available ? 1U : 0U);
+
+    set_aside(shortages, choice_name(&arena, &lost),
+              now_ms + (has_other ? INTERRUPTED_MS : SHORTAGE_MS));
 }
 
 bool shortages_has(const struct shortages *shortages, const char *name)

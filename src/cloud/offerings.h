@@ -9,6 +9,7 @@
 #include "model/node.h"
 
 #define SHORTAGE_MS (3 * MINUTE_MS)
+#define INTERRUPTED_MS (30 * MINUTE_MS)
 
 struct choice {
     const struct instance_type *type;
@@ -48,6 +49,13 @@ void shortages_done(struct shortages *shortages);
 
 /* Sets the offering aside for SHORTAGE_MS. */
 void shortages_add(struct shortages *shortages, const char *name, int64_t now_ms);
+
+/* Sets aside the offering that the claim was bought as. That is for INTERRUPTED_MS, or else
+ * consolidation would move straight back; but only for SHORTAGE_MS if `catalog` has no other for
+ * such a claim, since its pods will be waiting. */
+void shortages_add_interrupted(struct shortages *shortages, const struct catalog *catalog,
+                               const struct node_claim *claim, int64_t now_ms);
+
 bool shortages_has(const struct shortages *shortages, const char *name);
 
 /* Forgets those whose time is up. Returns when the next one's is, or NEVER_MS. */

@@ -68,3 +68,25 @@ struct operation *provider_list(struct provider *provider, provider_reply_fn *do
 {
     return provider->ops->list(provider, done, context);
 }
+
+bool provider_class_hash(struct provider *provider, const struct node_class *class,
+                         struct arena *arena, struct spec_hash *out)
+{
+    return provider->ops->class_hash(provider, class, arena, out);
+}
+
+bool provider_drift(struct provider *provider, const struct node_claim *claim, const char **reason)
+{
+    *reason = NULL;
+    return provider->ops->drift(provider, claim, reason);
+}
+
+void provider_set_aside(struct provider *provider, const struct node_claim *claim)
+{
+    provider->ops->set_aside(provider, claim);
+}
+
+void provider_acknowledge(struct provider *provider, const char *id)
+{
+    provider->ops->acknowledge(provider, id);
+}

@@ -5,6 +5,7 @@
  * necessarily the effect. Free all operations before the provider. */
 #pragma once
 
+#include "cloud/interruption.h"
 #include "kube/resource.h"
 #include "model/catalog.h"
 #include "model/pool.h"
@@ -27,6 +28,7 @@ struct provider {
     /* The owner sets these before it announces the first class. */
     struct provider_handler handler;
     void *context;
+    struct interruption_sink interruptions;
 };
 
 /* Which machine a request is about. Strings are copied. */
@@ -99,6 +101,23 @@ struct operation *provider_terminate(struct provider *provider, const struct ins
 /* Replies with all of this cluster's instances. The latest launches may be missing. */
 struct operation *provider_list(struct provider *provider, provider_reply_fn *done, void *context);
 
+/* The class's hash, in `arena`; false if its kind has none. A launch reports spec_hash_wanted of it
+ * among the instance's annotations. */
+MUST_CHECK bool provider_class_hash(struct provider *provider, const struct node_class *class,
+                                    struct arena *arena, struct spec_hash *out);
+
+/* Whether a launched claim differs from what its class would launch now, by what the provider has
+ * last heard. `*reason` is a constant, or NULL if it does not. False if the provider cannot tell.
+ */
+MUST_CHECK bool provider_drift(struct provider *provider, const struct node_claim *claim,
+                               const char **reason);
+
+/* Stops selling, for a while, the offering that the claim was interrupted in. */
+void provider_set_aside(struct provider *provider, const struct node_claim *claim);
+
+/* The notice with this ID has been dealt with. */
+void provider_acknowledge(struct provider *provider, const char *id);
+
 struct provider_ops {
     void (*free)(struct provider *provider);
     void (*class_changed)(struct provider *provider, const struct node_class *class);
@@ -112,4 +131,9 @@ struct provider_ops {
     struct operation *(*terminate)(struct provider *provider, const struct instance_ref *ref,
                                    provider_reply_fn *done, void *context);
     struct operation *(*list)(struct provider *provider, provider_reply_fn *done, void *context);
+    bool (*class_hash)(struct provider *provider, const struct node_class *class,
+                       struct arena *arena, struct spec_hash *out);
+    bool (*drift)(struct provider *provider, const struct node_claim *claim, const char **reason);
+    void (*set_aside)(struct provider *provider, const struct node_claim *claim);
+    void (*acknowledge)(struct provider *provider, const char *id);
 };

@@ -180,3 +180,9 @@ const char *requirement_pick_value(struct arena *arena, const struct requirement
     }
     return NULL;
 }
+
+void stamp_encode(struct json *annotations, const struct spec_hash *parent, struct stamp stamp)
+{
+    json_set_string(annotations, parent->key, stamp.hash);
+    json_set_string(annotations, parent->version_key, stamp.version);
+}

@@ -3,6 +3,7 @@
 
 #include "codec/json.h"
 #include "model/node.h"
+#include "model/spec_hash.h"
 
 /* {"cpu": "250m", ...} */
 struct json *resources_encode(struct resources resources);
@@ -29,3 +30,6 @@ const char *seats_encode(struct arena *arena, struct seats seats);
 /* A label value that `requirement` allows, always the same one; NULL if it allows none. Whether
  * to leave out a label that may be absent is the caller's choice. */
 const char *requirement_pick_value(struct arena *arena, const struct requirement *requirement);
+
+/* Sets the two members of `annotations` that hold a stamp of the parent's kind. */
+void stamp_encode(struct json *annotations, const struct spec_hash *parent, struct stamp stamp);

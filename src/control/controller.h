@@ -28,6 +28,9 @@ struct controller_ops {
     void (*init)(struct controller *controller);
     void (*done)(struct controller *controller);
 
+    /* Optional. Called when the manager starts, for work that no object prompts. */
+    void (*start)(struct controller *controller);
+
     /* Hears of each change to a watched kind, on a standby too, and of each object as if it were
      * new when the manager starts. It wakes keys, and must not change the state. */
     void (*observe)(struct controller *controller, enum kind kind, const void *before,

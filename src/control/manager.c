@@ -107,8 +107,13 @@ void manager_free(struct manager *manager)
 /* A standby queues nothing, or it would gather the keys of all that has ever come and gone. */
 void manager_start(struct manager *manager)
 {
-    for (uint32_t i = 0; i < manager->count; i++)
-        manager->controllers[i].running = true;
+    for (uint32_t i = 0; i < manager->count; i++) {
+        struct controller *controller = &manager->controllers[i];
+
+        controller->running = true;
+        if (controller->spec->ops->start)
+            controller->spec->ops->start(controller);
+    }
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         STATE_EACH(struct object, object, manager->control->state, kind)
             dispatch(manager, kind, NULL, object);

@@ -3,7 +3,7 @@
 These run under deploy/rbac.yaml, and between them use every kind of write that it grants.
 """
 
-from support.fleet import events, instances, name_of, wait_gone, wait_running
+from support.fleet import events, instances, name_of, only_claim, wait_gone, wait_running
 from support.manifests import (
     condition,
     daemon_set,
@@ -18,12 +18,6 @@ from support.manifests import (
     pod,
 )
 from support.sim import simulate
-
-
-def only_claim(tenon, api):
-    tenon.eventually(lambda: any(map(is_true, api.list("NodeClaim"))), "a Ready claim")
-    (claim,) = api.list("NodeClaim")
-    return name_of(claim), claim["status"]["nodeName"]
 
 
 def attach_volume(api, node):

@@ -1,6 +1,6 @@
 """Steps and look-ups that tests of the autoscaler share."""
 
-from .manifests import running_pods
+from .manifests import is_true, running_pods
 
 QUICK = ("--batch-idle-duration", "300ms", "--sim-boot-time", "200ms")
 POOL_LABEL = "karpenter.sh/nodepool"
@@ -38,3 +38,9 @@ def wait_running(tenon, api, app, count):
 
 def wait_gone(tenon, api, kind, name):
     tenon.eventually(lambda: not api.get(kind, name), f"{kind} {name} to go")
+
+
+def only_claim(tenon, api):
+    tenon.eventually(lambda: any(map(is_true, api.list("NodeClaim"))), "a Ready claim")
+    (claim,) = api.list("NodeClaim")
+    return name_of(claim), claim["status"]["nodeName"]

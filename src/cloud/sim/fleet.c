@@ -2,11 +2,16 @@
  * Node and pod of a machine finds it here, however the three watches lag behind one another. */
 #include "cloud/sim/fleet.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cloud/sim/nodes.h"
 #include "cloud/sim/pods.h"
 #include "kube/informer.h"
+
+#define ANNOTATION_INTERRUPT SIM_PREFIX "interrupt"
+#define ANNOTATION_HIDDEN SIM_PREFIX "hidden"
 
 #define LEASE_PERIOD_MS (10 * SECOND_MS)
 #define FIRST_LEASE_SPREAD_MS (2 * SECOND_MS)
@@ -22,6 +27,8 @@ struct machine {
     struct timer lease;
     bool record_listed;
     bool node_listed;
+    bool hidden;
+    char *interruption; /* the annotation's value when it was last seen, or NULL */
 };
 
 struct fleet {
@@ -84,6 +91,31 @@ static void adopt_node(struct machine *machine, const char *uid)
     timer_after(&machine->lease, (int64_t)rng_below(&fleet->platform->rng, FIRST_LEASE_SPREAD_MS));
 }
 
+/* A notice's ID is "node/kind". */
+static void obey_annotations(struct machine *machine, const struct json *node)
+{
+    struct fleet *fleet = machine->fleet;
+    const struct json *annotations = json_at(node, "metadata.annotations");
+    const char *kind = json_string(json_get(annotations, ANNOTATION_INTERRUPT));
+
+    machine->hidden = text_equal(json_string(json_get(annotations, ANNOTATION_HIDDEN)), "true");
+    if (text_equal(kind, machine->interruption))
+        return;
+    free(machine->interruption);
+    machine->interruption = kind ? xstrdup(kind) : NULL;
+    if (!kind)
+        return;
+
+    AUTO_FREE char *id = xprintf("%s/%s", machine->node_name, kind);
+    struct interruption notice = {id, .instance_id = instance_id_of(machine->ref.provider_id)};
+
+    if (interruption_kind_parse(kind, &notice.kind))
+        fleet->handler.interrupted(fleet->context, &notice);
+    else
+        log_warn(kube_cluster_log(fleet->client), "ignoring an unknown kind of interruption",
+                 "Node", machine->node_name, "annotation", ANNOTATION_INTERRUPT, "value", kind);
+}
+
 static void on_node(void *context, enum kube_change change, struct json *node)
 {
     struct fleet *fleet = context;
@@ -98,6 +130,7 @@ static void on_node(void *context, enum kube_change change, struct json *node)
     } else if (machine) {
         adopt_node(machine, kube_metadata(node, "uid"));
         sim_node_tend(fleet->node_chores, node, &machine->boot, now_ms);
+        obey_annotations(machine, node);
     } else if (record_owns_provider_id(json_string_or(json_at(node, "spec.providerID"), ""))) {
         sim_node_tend_orphan(fleet->node_chores, node, now_ms);
     }
@@ -130,6 +163,7 @@ static void machine_free(void *value)
     struct machine *machine = value;
 
     forget_node(machine);
+    free(machine->interruption);
     json_free(machine->boot.startup_taints);
     arena_done(&machine->arena);
     free(machine);
@@ -275,8 +309,28 @@ struct provider_reply fleet_list(const struct fleet *fleet, struct arena *arena)
     MAP_EACH(entry, &fleet->machines) {
         const struct machine *machine = entry->value;
 
-        instances[reply.count++] = (struct instance){machine->ref, machine->launched_ms};
+        if (!machine->hidden)
+            instances[reply.count++] = (struct instance){machine->ref, machine->launched_ms};
     }
     reply.instances = instances;
     return reply;
+}
+
+bool fleet_hides(const struct fleet *fleet, const char *claim_uid)
+{
+    const struct machine *machine = fleet ? map_get(&fleet->machines, claim_uid) : NULL;
+
+    return machine && machine->hidden;
+}
+
+void fleet_acknowledge(struct fleet *fleet, const char *id)
+{
+    SCOPED_ARENA(arena);
+    const char *name = arena_strndup(&arena, id, strcspn(id, "/"));
+    AUTO_JSON struct json *patch = json_new_object();
+    struct chore_plan plan = {{KUBE_MERGE_PATCH, &KUBE_NODES, .name = name, .body = patch}};
+
+    json_set_string(json_ensure_object(patch, "metadata.annotations"), ANNOTATION_INTERRUPT, NULL);
+    if (fleet)
+        chores_plan(fleet->node_chores, id, &plan);
 }

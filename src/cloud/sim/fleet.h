@@ -7,10 +7,11 @@
 
 struct fleet;
 
-/* Neither may free the fleet. */
+/* None may free the fleet. */
 struct fleet_handler {
     void (*started)(void *context, const char *claim_uid, const char *offering);
     void (*ended)(void *context, const char *claim_uid);
+    void (*interrupted)(void *context, const struct interruption *interruption);
 };
 
 /* It works through `client`, and writes only while `leader` may. */
@@ -20,3 +21,9 @@ void fleet_free(struct fleet *fleet);
 
 /* The instances borrow from the fleet. ERROR_NOT_READY until the records have been read. */
 struct provider_reply fleet_list(const struct fleet *fleet, struct arena *arena);
+
+/* Whether the machine's Node asks that the cloud deny its existence. Accepts a NULL fleet. */
+bool fleet_hides(const struct fleet *fleet, const char *claim_uid);
+
+/* Takes away the annotation that raised the interruption. Accepts a NULL fleet. */
+void fleet_acknowledge(struct fleet *fleet, const char *id);

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "catalog/ec2.h"
+#include "catalog/ec2_hash.h"
 #include "catalog/file.h"
 #include "catalog/kwok.h"
 #include "catalog/source.h"
@@ -108,13 +109,54 @@ void market_done(struct market *market)
     timer_stop(&market->recovery);
     map_done_with(&market->classes, class_free);
     map_done_with(&market->reserved, free);
+    buf_done(&market->ca_bundle);
     json_free(market->kwok_types);
     json_free(market->catalog_file);
 }
 
+static bool is_kwok(const struct node_class *class)
+{
+    return text_starts_with(class->meta.name, KWOK_GROUP "/");
+}
+
 bool market_class_is_kwok(const struct market_class *entry)
 {
-    return text_starts_with(entry->class->meta.name, KWOK_GROUP "/");
+    return is_kwok(entry->class);
+}
+
+bool market_class_hash(const struct market *market, const struct node_class *class,
+                       struct arena *arena, struct spec_hash *out)
+{
+    if (is_kwok(class))
+        return false;
+    *out = ec2_class_hash(class->json, buf_text(&market->ca_bundle), arena);
+    return true;
+}
+
+bool market_drift(const struct market *market, const struct node_claim *claim, const char **reason)
+{
+    SCOPED_ARENA(arena);
+    const struct market_class *entry = map_get(&market->classes, claim->spec.class_ref.key);
+    struct spec_hash hash;
+
+    if (!entry || !entry->listed)
+        return false;
+    if (market_class_hash(market, entry->class, &arena, &hash) &&
+        spec_hash_drifted(&hash, claim->annotations))
+        *reason = "NodeClassDrift";
+    return true;
+}
+
+void market_set_aside(struct market *market, const struct node_claim *claim)
+{
+    MAP_EACH(item, &market->classes) {
+        struct market_class *entry = item->value;
+
+        shortages_add_interrupted(&entry->shortages, entry->offered, claim,
+                                  platform_monotonic_ms(market->platform));
+    }
+    publish_all(market);
+    timer_after(&market->recovery, 0);
 }
 
 static struct catalog *list_types(struct market *market, struct market_class *entry)
@@ -135,13 +177,22 @@ static struct catalog *list_types(struct market *market, struct market_class *en
                              &entry->problem);
 }
 
+/* Whether `b` has each of the settings that `a` has. */
+static bool has_settings_of(const struct node_class *b, const struct node_class *a)
+{
+    const struct json *others = json_at(b->json, "metadata.annotations");
+
+    JSON_EACH(annotation, json_at(a->json, "metadata.annotations"))
+        if (text_starts_with(json_key(annotation), SIM_PREFIX) &&
+            !json_equal(annotation, json_get(others, json_key(annotation))))
+            return false;
+    return true;
+}
+
 static bool is_same_offer(const struct node_class *a, const struct node_class *b)
 {
-    const struct json *before = json_at(a->json, "metadata.annotations");
-    const struct json *after = json_at(b->json, "metadata.annotations");
-
     return text_equal(a->meta.uid, b->meta.uid) && a->generation == b->generation &&
-           (before == after || json_equal(before, after));
+           has_settings_of(a, b) && has_settings_of(b, a);
 }
 
 /* Any edit clears the class's shortages, so that an experiment need not wait them out. */
@@ -262,6 +313,7 @@ bool market_sell(struct market *market, struct arena *arena, const struct node_c
     const char *name = choice_name(arena, choice);
 
     *out = (struct record_order){claim, *choice, market_class_is_kwok(entry)};
+    out->has_class_hash = market_class_hash(market, entry->class, arena, &out->class_hash);
     schedule_boot(market, entry, name, out);
     market_hold(market, claim->meta.uid, name);
     return true;

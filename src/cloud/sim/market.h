@@ -17,6 +17,7 @@ struct market {
     struct platform *platform;
     struct interner *interner;
     const struct sim_options *options;
+    struct buf ca_bundle;      /* what class hashes cover besides the class */
     struct json *kwok_types;   /* NULL for the defaults */
     struct json *catalog_file; /* NULL, or the types of every class */
     struct map classes;        /* struct market_class, by key */
@@ -31,6 +32,13 @@ void market_done(struct market *market);
 const struct market_class *market_put_class(struct market *market, const struct node_class *class);
 void market_remove_class(struct market *market, const char *key);
 bool market_class_is_kwok(const struct market_class *entry);
+
+/* As the provider's operations of these names. */
+MUST_CHECK bool market_class_hash(const struct market *market, const struct node_class *class,
+                                  struct arena *arena, struct spec_hash *out);
+MUST_CHECK bool market_drift(const struct market *market, const struct node_claim *claim,
+                             const char **reason);
+void market_set_aside(struct market *market, const struct node_claim *claim);
 
 /* Picks the claim's machine and decides its fate. The order borrows from `arena` and the claim.
  * Errors are those of provider_launch. */

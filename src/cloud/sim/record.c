@@ -118,6 +118,8 @@ static struct json *node_manifest(struct arena *arena, const struct record_order
     label_node(node, order, from_cloud);
     json_set_string(annotations, ANNOTATION_PRICE,
                     arena_printf(arena, "%.10g", order->choice.offering->price));
+    if (order->has_class_hash)
+        stamp_encode(annotations, &order->class_hash, spec_hash_wanted(&order->class_hash));
     if (order->kwok)
         json_set_string(annotations, KWOK_MARK, "fake");
     json_set_string(json_ensure_object(node, "spec"), "providerID",

@@ -18,6 +18,8 @@ struct record_order {
     int64_t join_ms; /* when it registers its Node, or NEVER_MS */
     int64_t ready_ms;
     int64_t startup_taint_ms;
+    bool has_class_hash;
+    struct spec_hash class_hash;
 };
 
 struct record {

@@ -134,11 +134,23 @@ static struct operation *ask_about(struct request *request, const struct instanc
     return &request->operation;
 }
 
+static void deny_existence(void *context)
+{
+    struct error err;
+
+    error_set(&err, ERROR_NOT_FOUND, "the instance is hidden");
+    fail(context, &err);
+}
+
 struct operation *sim_get(struct sim_cloud *cloud, const struct instance_ref *ref,
                           provider_reply_fn *done, void *context)
 {
-    return ask_about(request_new(cloud, ref->claim_uid, done, context), ref, KUBE_GET,
-                     reply_with_record);
+    struct request *request = request_new(cloud, ref->claim_uid, done, context);
+
+    if (!fleet_hides(cloud->fleet, ref->claim_uid))
+        return ask_about(request, ref, KUBE_GET, reply_with_record);
+    reply_later(request, deny_existence);
+    return &request->operation;
 }
 
 static void on_deleted(void *context, const struct kube_reply *answer)

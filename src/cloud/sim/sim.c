@@ -1,10 +1,13 @@
 /* Puts the market, the fleet and the requests together as a provider. */
 #include "cloud/sim/sim.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cloud/sim/class_status.h"
 #include "cloud/sim/requests.h"
+#include "net/encoding.h"
 
 /* One client stands for every kubelet of the cluster. */
 #define KUBELET_QPS 2000
@@ -55,9 +58,18 @@ static void on_machine_ended(void *market, const char *claim_uid)
     market_release(market, claim_uid);
 }
 
+static void on_interrupted(void *market, const struct interruption *interruption)
+{
+    const struct interruption_sink *sink = &((struct market *)market)->provider->interruptions;
+
+    if (sink->receive)
+        sink->receive(sink->context, interruption);
+}
+
 static void start(struct provider *provider)
 {
-    static const struct fleet_handler handler = {on_machine_started, on_machine_ended};
+    static const struct fleet_handler handler = {on_machine_started, on_machine_ended,
+                                                 on_interrupted};
     struct sim *sim = sim_of(provider);
     struct sim_cloud *cloud = &sim->cloud;
 
@@ -116,18 +128,41 @@ static struct operation *list(struct provider *provider, provider_reply_fn *done
     return sim_list(&sim_of(provider)->cloud, done, context);
 }
 
+static bool class_hash(struct provider *provider, const struct node_class *class,
+                       struct arena *arena, struct spec_hash *out)
+{
+    return market_class_hash(&sim_of(provider)->cloud.market, class, arena, out);
+}
+
+static bool drift(struct provider *provider, const struct node_claim *claim, const char **reason)
+{
+    return market_drift(&sim_of(provider)->cloud.market, claim, reason);
+}
+
+static void set_aside(struct provider *provider, const struct node_claim *claim)
+{
+    market_set_aside(&sim_of(provider)->cloud.market, claim);
+}
+
+static void acknowledge(struct provider *provider, const char *id)
+{
+    fleet_acknowledge(sim_of(provider)->cloud.fleet, id);
+}
+
 struct provider *sim_provider_new_take(struct kube_cluster *cluster, struct kube_config *config,
                                        struct interner *interner, const struct sim_options *options,
                                        struct error *err)
 {
     static const struct provider_ops ops = {
-        sim_free, class_changed, class_removed, start, stop, launch, get, terminate, list,
+        sim_free,  class_changed, class_removed, start, stop,      launch,      get,
+        terminate, list,          class_hash,    drift, set_aside, acknowledge,
     };
     static const struct kube_resource *const kinds[] = {&KUBE_EC2_NODE_CLASSES,
                                                         &KUBE_KWOK_NODE_CLASSES};
     struct platform *platform = kube_cluster_platform(cluster);
     struct kube_cluster_options client = {KUBELET_QPS, KUBELET_BURST, .user_agent = "tenon-sim",
                                           .log = *kube_cluster_log(cluster)};
+    const char *ca_pem = kube_cluster_config(cluster)->connection.ca_pem;
     struct sim *sim = NEW(struct sim);
 
     client.log.name = "sim";
@@ -139,6 +174,8 @@ struct provider *sim_provider_new_take(struct kube_cluster *cluster, struct kube
         .namespace = text_empty(options->namespace) ? SIM_DEFAULT_NAMESPACE : options->namespace,
         .market = {&sim->provider, platform, interner, &sim->options},
     };
+    if (ca_pem)
+        base64_encode(&sim->cloud.market.ca_bundle, ca_pem, strlen(ca_pem));
     if (market_init(&sim->cloud.market, err))
         return &sim->provider;
     sim_free(&sim->provider);

@@ -43,6 +43,24 @@ static struct json *claim_labels(const struct planned_claim *planned, struct are
     return labels;
 }
 
+/* The keys on which the claim may depart from the pool's defaults, because its pods said so. */
+static void record_overrides(struct json *annotations, const struct planned_claim *planned)
+{
+    SCOPED_BUF(keys);
+
+    VEC_EACH(key, &planned->pool->default_keys) {
+        const struct requirement *own = requirements_find(planned->requirements, *key);
+        const struct requirement *usual = requirements_find(planned->pool->spec.requirements, *key);
+
+        if (own && usual && !requirement_implies(own, usual)) {
+            buf_separate(&keys, ",");
+            buf_add_text(&keys, (*key)->text);
+        }
+    }
+    if (keys.length)
+        json_set_string(annotations, ANNOTATION_OVERRIDDEN, buf_text(&keys));
+}
+
 static struct json *claim_annotations(const struct planned_claim *planned, struct arena *arena)
 {
     struct json *annotations = json_new_object();
@@ -52,6 +70,8 @@ static struct json *claim_annotations(const struct planned_claim *planned, struc
     json_set_string(annotations, ANNOTATION_MIN_VALUES_RELAXED,
                     planned->min_values_relaxed ? "true" : "false");
     json_set_string(annotations, ANNOTATION_SEATS, seats_encode(arena, planned->seats));
+    stamp_encode(annotations, &planned->pool->hash, spec_hash_wanted(&planned->pool->hash));
+    record_overrides(annotations, planned);
     return annotations;
 }
 

@@ -36,6 +36,18 @@ const struct node *claim_node(const struct state *state, const struct node_claim
     return host ? host->node : NULL;
 }
 
+const struct node_pool *claim_pool(const struct state *state, const struct node_claim *claim)
+{
+    return state_get(state, KIND_NODE_POOL, NULL, pool_name_of(claim));
+}
+
+struct metric *claims_disrupted_metric(struct metrics *metrics)
+{
+    return metrics_counter(metrics, "karpenter_nodeclaims_disrupted_total",
+                           "NodeClaims that tenon chose to delete.",
+                           METRIC_LABELS("reason", "nodepool", "capacity_type"));
+}
+
 const char *node_claim_name(const struct state *state, const struct node *node)
 {
     const struct host *host =
@@ -71,6 +83,31 @@ void metadata_add_owner(struct json *metadata, const struct object *owner)
     json_set_bool(reference, "blockOwnerDeletion", true);
 }
 
+/* Whether more than the status of a pool or class has changed. */
+static bool was_edited(enum kind kind, const void *before, const void *after)
+{
+    if (!before || !after)
+        return true;
+    if (kind == KIND_NODE_POOL) {
+        const struct node_pool *a = before, *b = after;
+
+        return a->generation != b->generation || a->annotations != b->annotations;
+    }
+
+    const struct node_class *a = before, *b = after;
+
+    return a->generation != b->generation || !json_equal(json_at(a->json, "metadata.annotations"),
+                                                         json_at(b->json, "metadata.annotations"));
+}
+
+static void wake_children(struct controller *controller, const struct object *parent)
+{
+    STATE_EACH(struct node_claim, claim, controller->control->state, KIND_NODE_CLAIM)
+        if (text_equal(parent->name, parent->kind == KIND_NODE_POOL ? pool_name_of(claim)
+                                                                    : claim->spec.class_ref.key))
+            controller_wake(controller, claim->meta.name);
+}
+
 void wake_claims(struct controller *controller, enum kind kind, const void *before,
                  const void *after)
 {
@@ -78,8 +115,10 @@ void wake_claims(struct controller *controller, enum kind kind, const void *befo
 
     if (kind == KIND_NODE_CLAIM)
         controller_wake(controller, ((const struct object *)object)->name);
-    else
+    else if (kind == KIND_NODE)
         controller_wake(controller, node_claim_name(controller->control->state, object));
+    else if (was_edited(kind, before, after))
+        wake_children(controller, object);
 }
 
 void wake_pools(struct controller *controller, enum kind kind, const void *before,

@@ -27,6 +27,16 @@ extern const struct controller_ops STEERING;
 extern const struct controller_ops DISRUPTION;
 extern const struct controller_ops CLAIM_LIFECYCLE;
 extern const struct controller_ops CLAIM_TERMINATION;
+extern const struct controller_ops CLAIM_POD_EVENTS;
+extern const struct controller_ops CLAIM_MARKS;
+extern const struct controller_ops CLAIM_EXPIRATION;
+extern const struct controller_ops CLAIM_CONSISTENCY;
+extern const struct controller_ops CLAIM_GARBAGE;
+extern const struct controller_ops INSTANCE_GARBAGE;
+extern const struct controller_ops INTERRUPTION;
+extern const struct controller_ops NODE_REPAIR;
+extern const struct controller_ops POOL_HASH;
+extern const struct controller_ops CLASS_HASH;
 extern const struct controller_ops NODE_TERMINATION;
 extern const struct controller_ops POOL_VALIDATION;
 extern const struct controller_ops POOL_READINESS;
@@ -47,6 +57,12 @@ const struct node_pool *task_pool(const struct task *task);
 /* The claim's Node as the state has it, or NULL. */
 const struct node *claim_node(const struct state *state, const struct node_claim *claim);
 
+/* The pool that the claim is labelled with, or NULL. */
+const struct node_pool *claim_pool(const struct state *state, const struct node_claim *claim);
+
+/* The counter by reason, nodepool and capacity_type. */
+struct metric *claims_disrupted_metric(struct metrics *metrics);
+
 /* The name of the claim that has this Node's provider ID, or NULL. */
 const char *node_claim_name(const struct state *state, const struct node *node);
 
@@ -60,7 +76,8 @@ bool claim_became(const struct node_claim *before, const struct node_claim *afte
 /* Adds an owner reference to `metadata` that blocks the owner's foreground deletion. */
 void metadata_add_owner(struct json *metadata, const struct object *owner);
 
-/* An observer that wakes a claim's key when it or its Node changes. */
+/* An observer that wakes a claim's key when it or its Node changes, or when its pool or class is
+ * edited. */
 void wake_claims(struct controller *controller, enum kind kind, const void *before,
                  const void *after);
 

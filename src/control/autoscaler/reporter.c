@@ -156,9 +156,7 @@ static void collect(void *context)
 
 static void declare_counters(struct reporter *reporter, struct metrics *metrics)
 {
-    reporter->claims_disrupted = metrics_counter(
-        metrics, "karpenter_nodeclaims_disrupted_total", "NodeClaims that tenon chose to delete.",
-        METRIC_LABELS("reason", "nodepool", "capacity_type"));
+    reporter->claims_disrupted = claims_disrupted_metric(metrics);
     reporter->claims_terminated =
         metrics_counter(metrics, "karpenter_nodeclaims_terminated_total", "NodeClaims finalized.",
                         METRIC_LABELS("nodepool", "capacity_type", "zone"));

@@ -155,7 +155,9 @@ static void every_controller_in_the_folder_has_a_row(void **state)
         SCOPED_BUF(source);
 
         test_read_file(&source, sources.gl_pathv[i]);
-        defined += strstr(buf_text(&source), "\nconst struct controller_ops ") != NULL;
+        for (const char *at = buf_text(&source);
+             (at = strstr(at, "\nconst struct controller_ops ")); at++)
+            defined++;
     }
     globfree(&sources);
     assert_int_equal(defined, autoscaler_table().count);

@@ -212,8 +212,7 @@ static void declare_counters(struct notices *notices, struct metrics *metrics)
     notices->failed_validations =
         metrics_counter(metrics, "karpenter_voluntary_disruption_failed_validations_total",
                         "Commands that no longer held after the validation delay.", NULL);
-    notices->claims_disrupted = metrics_counter(metrics, "karpenter_nodeclaims_disrupted_total",
-                                                "NodeClaims that tenon chose to delete.", by_claim);
+    notices->claims_disrupted = claims_disrupted_metric(metrics);
     notices->pods_disrupted = metrics_counter(metrics, "karpenter_pods_disruption_initiated_total",
                                               "Pods on the nodes that commands deleted.", by_claim);
 }

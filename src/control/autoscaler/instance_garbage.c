@@ -1,0 +1,199 @@
+/* Terminates instances that no claim owns. One key lists them; the others are provider IDs.
+ *
+ * An instance must be found so twice running. If it has a Node, that is deleted, and so drained,
+ * first. Where many working nodes lack claims, the claims are what is wrong, and those nodes stay.
+ */
+#include "base/alloc.h"
+#include "base/text.h"
+#include "control/autoscaler/fleet.h"
+#include "model/repair.h"
+
+#define LIST_KEY "(list)"
+#define LIST_PERIOD_MS MINUTE_MS
+#define SECOND_LOOK_MS (10 * SECOND_MS)
+#define LEAST_AGE_MS (30 * SECOND_MS)
+#define CONSULTED (KIND_BIT(KIND_NODE) | KIND_BIT(KIND_NODE_CLAIM))
+
+struct leak {
+    struct instance_ref ref;
+    bool due; /* something is to be done about it before the next list */
+};
+
+struct collector {
+    struct arena *arena; /* holds `leaks`; NULL before the first list */
+    struct map *leaks;   /* by provider ID, as of the latest list */
+    bool spare_ready;
+    int64_t list_ms;
+};
+
+static bool is_owned(const struct state *state, const struct instance_ref *ref)
+{
+    const struct host *host = state_host_of_provider_id(state, ref->provider_id);
+    const struct node_claim *namesake = state_get(state, KIND_NODE_CLAIM, NULL, ref->claim_name);
+
+    return (host && host->claim) ||
+           (namesake && (text_empty(namesake->provider_id) ||
+                         text_equal(namesake->provider_id, ref->provider_id)));
+}
+
+static const struct node *node_of(const struct state *state, const struct instance_ref *ref)
+{
+    const struct host *host = state_host_of_provider_id(state, ref->provider_id);
+
+    return host ? host->node : NULL;
+}
+
+static void forget_leaks(struct collector *collector)
+{
+    if (collector->arena)
+        arena_done(collector->arena);
+    free(collector->arena);
+    collector->arena = NULL;
+    collector->leaks = NULL;
+}
+
+static struct leak *leak_new(struct arena *arena, const struct instance_ref *ref, bool due)
+{
+    struct leak *leak = ARENA_NEW(arena, struct leak);
+
+    leak->ref.claim_name = arena_strdup(arena, ref->claim_name);
+    leak->ref.claim_uid = arena_strdup(arena, ref->claim_uid);
+    leak->ref.provider_id = arena_strdup(arena, ref->provider_id);
+    leak->due = due;
+    return leak;
+}
+
+static void find_leaks(struct controller *controller, const struct provider_reply *reply)
+{
+    struct collector *collector = controller->data;
+    const struct state *state = controller->control->state;
+    int64_t now_ms = control_now_ms(controller->control);
+    struct arena *arena = NEW(struct arena);
+    struct map *leaks = map_new_in(arena);
+    uint32_t ready = 0;
+
+    collector->list_ms = now_ms + LIST_PERIOD_MS;
+    for (uint32_t i = 0; i < reply->count; i++) {
+        const struct instance_ref *ref = &reply->instances[i].ref;
+        const struct node *node = node_of(state, ref);
+
+        if (is_owned(state, ref))
+            continue;
+        ready += node && node_is_ready(node);
+        if (now_ms - reply->instances[i].launched_ms < LEAST_AGE_MS)
+            continue;
+
+        bool again = collector->leaks && map_get(collector->leaks, ref->provider_id);
+
+        map_put(leaks, ref->provider_id, leak_new(arena, ref, again));
+        if (again)
+            controller_wake(controller, ref->provider_id);
+        else
+            collector->list_ms = now_ms + SECOND_LOOK_MS;
+    }
+    forget_leaks(collector);
+    collector->arena = arena;
+    collector->leaks = leaks;
+    collector->spare_ready = repair_is_halted(ready, reply->count);
+    if (collector->spare_ready)
+        log_warn(&controller->log,
+                 "too many Ready nodes lack a NodeClaim to be leaks; keeping them", "nodes",
+                 LOG_VALUE("%u", ready), "hint", "restore the claims or delete the Nodes");
+}
+
+static void listed(void *context, const struct provider_reply *reply)
+{
+    struct task *task = context;
+    struct collector *collector = task->controller->data;
+    enum error_kind error = reply->error.kind;
+
+    if (error == ERROR_NONE && cluster_sync_current(task->control->sync, CONSULTED)) {
+        find_leaks(task->controller, reply);
+    } else {
+        forget_leaks(collector);
+        collector->list_ms = control_now_ms(task->control) + SECOND_LOOK_MS;
+    }
+    task_finish(task, error == ERROR_NOT_READY ? NULL : &reply->error);
+}
+
+static void terminated(void *context, const struct provider_reply *reply)
+{
+    task_finish(context, reply->error.kind == ERROR_NOT_FOUND ? NULL : &reply->error);
+}
+
+static int64_t collect(struct task *task, const struct collector *collector, struct leak *leak)
+{
+    const struct control *control = task->control;
+    const struct node *node = node_of(control->state, &leak->ref);
+
+    if (is_owned(control->state, &leak->ref) || !cluster_sync_current(control->sync, CONSULTED) ||
+        !kube_cluster_may_write(control->cluster) ||
+        (node && (node->meta.deleted_ms || (collector->spare_ready && node_is_ready(node)))))
+        return NEVER_MS;
+    if (node && node_is_registered(node) && !texts_contain(node->finalizers, FINALIZER_TERMINATION))
+        return task_set_finalizer(task, node, node->finalizers, FINALIZER_TERMINATION, true);
+    leak->due = false;
+    log_info(&task->controller->log,
+             node ? "deleting the Node of a leaked instance" : "terminating a leaked instance",
+             "provider-id", task->key);
+    if (node)
+        return task_delete(task, node);
+    task->operation = provider_terminate(fleet_of(control)->provider, &leak->ref, terminated, task);
+    return NEVER_MS;
+}
+
+static int64_t reconcile(struct task *task)
+{
+    struct collector *collector = task->controller->data;
+
+    if (!text_equal(task->key, LIST_KEY)) {
+        struct leak *leak = collector->leaks ? map_get(collector->leaks, task->key) : NULL;
+
+        return leak && leak->due ? collect(task, collector, leak) : NEVER_MS;
+    }
+    if (control_now_ms(task->control) < collector->list_ms)
+        return collector->list_ms;
+    task->operation = provider_list(fleet_of(task->control)->provider, listed, task);
+    return NEVER_MS;
+}
+
+static void start(struct controller *controller)
+{
+    controller_wake(controller, LIST_KEY);
+}
+
+/* A leak whose Node has just been drained need not wait for the next list. */
+static void observe(struct controller *controller, enum kind kind, const void *before,
+                    const void *after)
+{
+    const struct collector *collector = controller->data;
+    const struct node *node = before;
+    struct leak *leak = collector->leaks && !after && node->meta.deleted_ms
+                            ? map_get(collector->leaks, node->provider_id)
+                            : NULL;
+
+    (void)kind;
+    if (leak) {
+        leak->due = true;
+        controller_wake(controller, node->provider_id);
+    }
+}
+
+static void init(struct controller *controller)
+{
+    controller->data = NEW(struct collector);
+}
+
+static void done(struct controller *controller)
+{
+    forget_leaks(controller->data);
+    free(controller->data);
+}
+
+const struct controller_ops INSTANCE_GARBAGE = {
+    .init = init,
+    .done = done,
+    .start = start,
+    .observe = observe,
+    .reconcile = reconcile,
+};
