@@ -5,7 +5,9 @@
 
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 {
-    __uint128_t product = (__uint128_t)(hash ^ value ^ 0x2d358dccaa6c78a5U) * 0x9e3779b97f4a7c15U;
+    /* Scrambling one side keeps equal arguments from cancelling out. */
+    uint64_t mixed = (hash + 0x2d358dccaa6c78a5U) * 0xbf58476d1ce4e5b9U ^ value;
+    __uint128_t product = (__uint128_t)mixed * 0x9e3779b97f4a7c15U;
 
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }

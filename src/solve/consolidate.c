@@ -196,9 +196,9 @@ static void enlist(const struct search *search, struct candidates *set, struct c
         set->items[set->count++] = candidate;
 }
 
-/* Tries runs of `size` neighbours in the family, from its `start`. */
+/* Tries runs of up to `size` neighbours in the family, leaving those that `next_size` covers. */
 static void try_runs(struct consolidator *consolidator, const struct candidates *family,
-                     uint32_t size)
+                     uint32_t size, uint32_t next_size)
 {
     struct candidate *members[MOST_IN_A_SET];
     /* If the search never gets past the most wasteful, every other turn starts further on. */
@@ -210,7 +210,7 @@ static void try_runs(struct consolidator *consolidator, const struct candidates 
 
         for (; at < family->count && set.count < size; at++)
             enlist(consolidator->search, &set, family->items[(start + at) % family->count]);
-        if (set.count > size / 2)
+        if (set.count > next_size)
             try_replacing(consolidator, set);
     }
 }
@@ -294,22 +294,21 @@ static struct families list_families(struct consolidator *consolidator)
 /* Large sets pack best, so they are tried first; the families take turns at each size. */
 static void replace_in_sets(struct consolidator *consolidator)
 {
-    static const uint32_t sizes[] = {MOST_IN_A_SET, 32, 16, SMALL_SET, 4, 2, 1};
+    static const uint32_t sizes[] = {MOST_IN_A_SET, 32, 16, SMALL_SET, 4, 2, 1, 0};
     struct families families = list_families(consolidator);
 
     consolidator->work = 0;
-    for (size_t i = 0; i < LENGTH(sizes); i++) {
+    for (size_t i = 0; sizes[i]; i++) {
         VEC_EACH(family, &families) {
             const struct candidates *members = &family->members;
-            bool is_first = !i || sizes[i] < members->count;
 
             if (members->items[0]->spot && !consolidator->search->options->spot_to_spot &&
                 (sizes[i] > 1 || consolidator->work > REPLACEMENT_WORK / 4))
                 continue;
             if (sizes[i] == 2 && members->count <= SMALL_SET)
                 try_pairs(consolidator, members);
-            else if (is_first || sizes[i] == 1)
-                try_runs(consolidator, members, sizes[i]);
+            else
+                try_runs(consolidator, members, sizes[i], sizes[i + 1]);
         }
     }
 }
