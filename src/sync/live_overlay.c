@@ -1,8 +1,10 @@
 /* Files laid over a live cluster. Their objects are held back while the cluster's stream past, so
  * that each can inherit from its namesake. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "codec/shape_hash.h"
 #include "kube/resource.h"
 #include "sync/files/manifest.h"
 #include "sync/live.h"
@@ -40,6 +42,9 @@ static const struct {
     {"Pod", "spec", "overhead"},
     {"Node", "spec", "providerID"},
     {"Node", "metadata.labels"},
+    {"NodePool", "metadata.annotations", ANNOTATION_POOL_HASH},
+    {"NodePool", "metadata.annotations", ANNOTATION_POOL_HASH "-version"},
+    {"NodePool", "metadata.annotations", ANNOTATION_SEEN_HASH},
     {"NodeClaim", "metadata.labels"},
     {"NodeClaim", "metadata.annotations"},
     {"PersistentVolumeClaim", "spec", "volumeName"},
@@ -107,6 +112,17 @@ static void warn_if_not_ready(struct overlay *overlay, const struct json *pool)
                                        kube_metadata(pool, "name")));
 }
 
+/* Where Karpenter runs, nothing else would tell an edit from a hash that tenon cannot reproduce. */
+static void note_seen_hash(struct overlay *overlay, struct json *pool)
+{
+    struct json *annotations = json_ensure_object(pool, "metadata.annotations");
+    uint64_t hash = pool_template_hash(json_at(pool, "spec.template"));
+
+    if (!json_get(annotations, ANNOTATION_SEEN_HASH))
+        json_set_string(annotations, ANNOTATION_SEEN_HASH,
+                        arena_printf(overlay->arena, "%" PRIu64, hash));
+}
+
 /* The cluster's own controllers have made the pods that its workloads call for. */
 static bool is_workload(const char *kind)
 {
@@ -128,6 +144,8 @@ static bool add_live(void *context, struct json *live, struct error *err)
 
     if (text_equal(kind, "NodePool") && !namesake)
         warn_if_not_ready(overlay, live);
+    if (text_equal(kind, "NodePool") && namesake)
+        note_seen_hash(overlay, live);
     if (!namesake && !is_workload(kind))
         return files_add_object_take(overlay->files, ORIGIN, live, err);
     for (; namesake; namesake = namesake->earlier)
