@@ -47,6 +47,7 @@ struct node_pool {
 
     /* Whether it may launch: its Ready condition; from a file, true unless it is invalid. */
     bool ready;
+    bool edited; /* a file has replaced it, so its claims' conditions may not have caught up */
     struct conditions conditions;
     struct resources status_resources;
     int64_t class_generation; /* status.nodeClassObservedGeneration */

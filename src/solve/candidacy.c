@@ -128,7 +128,7 @@ static void check_consolidatable(struct inquiry *q)
     else if (candidacy_is_settling(q->candidacy, q->host))
         BLOCK(q, &q->claim->meta, due_ms, "its pods changed within consolidateAfter, %s",
               duration_format(wait_ms).text);
-    else if (mark ? mark->status != CONDITION_TRUE : due_ms == NEVER_MS)
+    else if (mark ? mark->status != CONDITION_TRUE : !q->pool->edited || due_ms == NEVER_MS)
         BLOCK(q, &q->claim->meta, 0, "the NodeClaim's condition Consolidatable is not True");
 }
 

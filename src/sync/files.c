@@ -208,6 +208,7 @@ static bool put_in_state(struct files *files, const struct manifest *manifest, s
         struct node_pool *pool = (struct node_pool *)object;
 
         pool->ready = !pool->invalid && !pool->meta.deleted_ms;
+        pool->edited = manifest->edited;
         if (pool->invalid)
             manifest_warn(files, manifest, "may launch nothing: %s", pool->invalid);
         else if (pool->disruption.budget_fault)
@@ -225,6 +226,7 @@ static void replace_earlier(struct files *files, struct manifest *manifest)
 {
     struct manifest *earlier = manifest_register(files, manifest);
 
+    manifest->edited = earlier || files->editing;
     if (!earlier)
         return;
     manifest_warn(files, manifest, "replaces the one at line %d of %s", earlier->line,
@@ -269,6 +271,7 @@ static bool add_object_take(const struct source *source, struct json *json, stru
     replace_earlier(files, manifest);
     if (!must_wait(manifest)) {
         manifest->json = NULL;
+        draft.edited = manifest->edited;
         return put_in_state(files, &draft, err);
     }
     vec_push_in(&files->arena, &files->waiting, manifest);
@@ -414,4 +417,9 @@ bool files_finish(struct files *files, struct error *err)
             return false;
     return workloads_add_replicas(files, err) && add_implied_namespaces(files, err) &&
            catalogs_add(files, err);
+}
+
+void files_begin_edits(struct files *files)
+{
+    files->editing = true;
 }

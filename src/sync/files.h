@@ -45,3 +45,6 @@ void files_divert(struct files *files, files_divert_fn *divert, void *context);
 /* Call once, after the last input. Admits the pods, adds the replicas that workloads lack, and
  * gives each pool a catalog. */
 MUST_CHECK bool files_finish(struct files *files, struct error *err);
+
+/* The objects that are added from now on are changes to a live cluster. */
+void files_begin_edits(struct files *files);

@@ -169,6 +169,7 @@ bool live_add_to_files(struct files *files, const struct kube_config_sources *so
     VEC_EACH(held, &overlay.held)
         reader.workloads |= is_workload(kind_of((*held)->object));
     ok = ok && live_read(sources, &reader, err);
+    files_begin_edits(files);
     VEC_EACH(held, &overlay.held) {
         if (ok)
             ok = files_add_object_take(files, (*held)->origin, (*held)->object, err);

@@ -207,3 +207,9 @@ def test_a_drifted_node_that_cannot_be_replaced_holds_up_no_other(search):
     )
     free = machine("n1", "c5.large", ("web", "1"), marks=["Drifted"])
     assert moves(search(disruptable(), stuck, free)) == [(["n1"], ["c5.large"])]
+
+
+def test_a_claim_is_consolidatable_by_its_condition_unless_its_pool_is_edited(search):
+    node = list(machine("n1", "c5.4xlarge", ("web", "1"), marks=()))
+    assert search(disruptable(), node) == []
+    assert len(search(pool(disruption={"consolidateAfter": "Never"}), node, disruptable())) == 1

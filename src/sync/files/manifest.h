@@ -24,6 +24,7 @@ struct manifest {
     const char *name;
     const char *file;
     int line;
+    bool edited;       /* it takes the place of an earlier or a live object */
     struct json *json; /* NULL once it is in the state, or a later one has replaced it */
 };
 
@@ -52,6 +53,7 @@ struct files {
 
     struct map *limit_ranges; /* a struct manifest_list for each namespace */
     const struct manifest *default_priority;
+    bool editing; /* see files_begin_edits */
 };
 
 /* Hands the manifest's JSON over if files_divert is in force. */
