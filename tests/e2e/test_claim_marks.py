@@ -3,6 +3,8 @@
 What needs long timers is in tests/unit/sim/test_upkeep.c.
 """
 
+import json
+
 import pytest
 
 from support.fleet import events, instances, name_of, only_claim, wait_gone, wait_running
@@ -45,7 +47,7 @@ def serve(api, start_confined):
     return start
 
 
-def test_edits_mark_drift_and_undoing_them_removes_the_mark(api, serve):
+def test_edits_mark_drift_and_undoing_them_removes_the_mark(cluster, api, serve, run_tenon):
     arch = "kubernetes.io/arch"
     pool = node_pool(requirements=[requirement(arch, "In", "amd64")], disruption=NO_VOLUNTARY)
     pool["metadata"]["annotations"] = {"tenon.sh/default-requirements": arch}
@@ -71,6 +73,16 @@ def test_edits_mark_drift_and_undoing_them_removes_the_mark(api, serve):
     ]:
         assert own[key] == api.get(kind, "default")["metadata"]["annotations"][key]
         assert own[key + "-version"] == version
+
+    def previewed(**changes):
+        draft = pool | {"spec": node_pool(**changes)["spec"]}
+        command = ("plan", "-o", "json", "--live", "-f", "-")
+        env = {"KUBECONFIG": str(cluster.kubeconfig)}
+        plan = json.loads(run_tenon(*command, stdin=json.dumps(draft), env=env).stdout)
+        return [disruption["reason"] for disruption in plan["disruptions"]]
+
+    assert "Drifted" not in previewed()
+    assert previewed(labels={"a": "b"}) == ["Drifted"]
 
     def template(**fields):
         return {"spec": {"template": fields}}

@@ -9,7 +9,7 @@
 #include "model/repair.h"
 
 #define LIST_KEY "(list)"
-#define LIST_PERIOD_MS MINUTE_MS
+#define LIST_PERIOD_MS (30 * SECOND_MS)
 #define SECOND_LOOK_MS (10 * SECOND_MS)
 #define LEAST_AGE_MS (30 * SECOND_MS)
 #define CONSULTED (KIND_BIT(KIND_NODE) | KIND_BIT(KIND_NODE_CLAIM))
