@@ -56,6 +56,7 @@ bench: all
 	$(PYTHON) -m bench.consolidation
 	$(PYTHON) -m bench.scale_up $(BENCH_FLAGS)
 	$(PYTHON) -m bench.steering
+	$(PYTHON) -m bench.scale_in
 
 clean:
 	rm -rf build .mypy_cache .pytest_cache .ruff_cache

@@ -6,17 +6,9 @@ from collections.abc import Callable
 from http.client import HTTPException
 
 from tools.localcluster import Api, ClusterError, Object
+from tools.status import is_deleting, is_disrupted, is_true
 
 WATCH_SECONDS = 3600
-
-
-def is_true(item: Object, condition: str) -> bool:
-    conditions = item.get("status", {}).get("conditions", [])
-    return any(found["type"] == condition and found["status"] == "True" for found in conditions)
-
-
-def is_deleting(item: Object) -> bool:
-    return "deletionTimestamp" in item["metadata"]
 
 
 class Referee:
@@ -70,7 +62,7 @@ class Referee:
         if not exists or not is_true(claim, "Initialized") or is_true(claim, "InstanceTerminating"):
             return
         self._counted.add(name)
-        if not is_deleting(claim) and not is_true(claim, "DisruptionReason"):
+        if not is_disrupted(claim):
             return
         self._disrupted.add(name)
         if was_disrupted:

@@ -18,14 +18,14 @@ from tools.localcluster import Api, Cluster, Object, eventually, load_manifests,
 TENON = ROOT / "build" / "tenon"
 
 
-def generate() -> list[Object]:
+def generate(deployments: int = 100) -> list[Object]:
     pool, _, template = (item for path in MANIFESTS for item in load_manifests(path))
     pool["spec"].pop("limits", None)
     claim = pool["spec"]["template"]["spec"]
     claim["requirements"] = [r for r in claim["requirements"] if not r["key"].endswith("-cpu")]
     draw = random.Random(1)
     items = [pool]
-    for index in range(100):
+    for index in range(deployments):
         deployment = deepcopy(template)
         spec, labels = deployment["spec"], {"app": f"app{index}"}
         cpu = draw.choice([1, 2, 4, 4, 8, 16])
@@ -48,10 +48,10 @@ def multiply(items: list[Object], times: int) -> list[Object]:
     return result
 
 
-def plan_cost(items: list[Object], folder: Path) -> Object:
+def plan_cost(items: list[Object], folder: Path, binary: Path = TENON) -> Object:
     path = folder / "workload.json"
     path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
-    output = subprocess.check_output([TENON, "plan", "-f", path, "-o", "json"])
+    output = subprocess.check_output([binary, "plan", "-f", path, "-o", "json"])
     return dict(json.loads(output)["cost"])
 
 
@@ -109,6 +109,8 @@ def main() -> None:
     parser.add_argument("--boot-time", default="10s", help="nodes vary by a quarter of this")
     args = parser.parse_args()
     items = multiply(load_manifests(args.file) if args.file else generate(), args.times)
+    for pool in (item for item in items if item["kind"] == "NodePool"):
+        pool["spec"]["disruption"] = {"consolidateAfter": "Never"}  # it would mend a poor packing
     print("steering  pods  nodes  on planned node   $/hour  over plan  over bound  seconds")
     for steering in args.steering:
         bring_up(items, steering == "on", args.boot_time)

@@ -6,6 +6,10 @@ metadata:
 spec:
   limits:
     cpu: 1000
+  disruption:
+    # Half of the nodes may be on their way out at once. The default of 10% is gentler and slower.
+    budgets:
+    - nodes: 50%
   template:
     spec:
       nodeClassRef:

@@ -1,11 +1,13 @@
-"""Show tenon giving pending pods nodes, on a local control plane and the simulated cloud."""
+"""Show tenon growing and shrinking a cluster, on a local control plane and the simulated cloud."""
 
 import argparse
+import json
 import os
+import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,11 +24,13 @@ from tools.localcluster import (
     run_main,
 )
 from tools.localcluster.processes import LOOPBACK
+from tools.status import condition, is_disrupted, is_true
 
 ROOT = Path(__file__).resolve().parents[1]
 MANIFESTS = (ROOT / "examples" / "nodepool.yaml", ROOT / "examples" / "deployment.yaml")
 HOURS_PER_MONTH = 730
-TIMEOUT_SECONDS = 180
+TIMEOUT_SECONDS = 300
+FEWER_REPLICAS = 10
 
 
 @dataclass(frozen=True)
@@ -75,34 +79,72 @@ def running_tenon(binary: Path, cluster: Cluster, *flags: str) -> Iterator[Proce
             tenon.stop(grace=10)
 
 
-def follow(api: Api, tenon: Process, replicas: int) -> list[Node]:
-    """Print each change until all the pods run, and return the nodes."""
-    started = time.monotonic()
-    shown: set[str] = set()
+def has_settled(binary: Path, cluster: Cluster) -> bool:
+    """Whether no node is coming or going, and `tenon plan` sees nothing more to do."""
 
-    def show(line: str) -> None:
-        if line not in shown:
-            shown.add(line)
-            print(f"  {time.monotonic() - started:5.1f} s  {line}", flush=True)
+    def steady_claims() -> list[str] | None:
+        claims = cluster.api.list("NodeClaim")
+        steady = all(is_true(claim) and not is_disrupted(claim) for claim in claims)
+        return [claim["metadata"]["name"] for claim in claims] if steady else None
 
-    def progress() -> list[Node] | None:
-        tenon.require_running()
-        for claim in api.list("NodeClaim"):
-            show(f"NodeClaim {claim['metadata']['name']} created")
-        nodes = read_nodes(api)
+    before = steady_claims()
+    if before is None:
+        return False
+    command = [str(binary), "plan", "--kubeconfig", str(cluster.kubeconfig), "-o", "json"]
+    plan = json.loads(subprocess.check_output(command, env={"PATH": os.environ["PATH"]}))
+    return not plan["disruptions"] and not plan["nodeClaims"] and steady_claims() == before
+
+
+class Narrator:
+    """Prints each change to the cluster once."""
+
+    def __init__(self, api: Api, tenon: Process) -> None:
+        self._api, self._tenon = api, tenon
+        self._started = time.monotonic()
+        self._shown: set[str] = set()
+        self._names: set[str] = set()
+
+    def follow(self, replicas: int, done: Callable[[], bool] = lambda: True) -> list[Node]:
+        """Until just that many pods run and `done` agrees. Returns the nodes."""
+
+        def progress() -> list[Node] | None:
+            self._tenon.require_running()
+            finished = done()
+            nodes = self._show_nodes()
+            running = sum(node.running_pods for node in nodes)
+            self._show(f"{running} pods running, {replicas} wanted")
+            return nodes if finished and running == replicas else None
+
+        try:
+            return eventually(progress, f"{replicas} pods on settled nodes", TIMEOUT_SECONDS)
+        except TimeoutError as error:
+            raise ClusterError(f"{error}. tenon's log ends:\n{self._tenon.log_tail()}") from error
+
+    def _show_nodes(self) -> list[Node]:
+        for claim in self._api.list("NodeClaim"):
+            self._show(f"NodeClaim {claim['metadata']['name']} created")
+            if reason := condition(claim, "DisruptionReason").get("reason"):
+                self._show(f"Node {claim['status']['nodeName']} is to go: {reason}")
+        nodes = read_nodes(self._api)
         for node in nodes:
-            show(f"Node {node.name} joined: {node.instance_type}, ${node.price:.4f} an hour")
-        running = sum(node.running_pods for node in nodes)
-        show(f"{running} of {replicas} pods running")
-        return nodes if running >= replicas else None
+            if node.price:
+                self._show(
+                    f"Node {node.name} joined: {node.instance_type}, ${node.price:.4f} an hour"
+                )
+        names = {node.name for node in nodes}
+        for name in sorted(self._names - names):
+            self._show(f"Node {name} has gone")
+        self._names = names
+        return nodes
 
-    try:
-        return eventually(progress, "the pods to run", TIMEOUT_SECONDS)
-    except TimeoutError as error:
-        raise ClusterError(f"{error}. tenon's log ends:\n{tenon.log_tail()}") from error
+    def _show(self, line: str) -> None:
+        if line not in self._shown:
+            self._shown.add(line)
+            print(f"  {time.monotonic() - self._started:5.1f} s  {line}", flush=True)
 
 
-def print_bill(nodes: list[Node]) -> None:
+def print_bill(nodes: list[Node]) -> float:
+    """Returns the nodes' price an hour."""
     rows = [("NODE", "TYPE", "ZONE", "PODS", "$/HOUR")]
     rows += [
         (node.name, node.instance_type, node.zone, str(node.running_pods), f"{node.price:.4f}")
@@ -118,9 +160,10 @@ def print_bill(nodes: list[Node]) -> None:
         f"\n{pods} pods run on {len(nodes)} simulated nodes, which at EC2's list prices would cost "
         f"${price:.2f} an hour, or ${price * HOURS_PER_MONTH:,.0f} a month."
     )
+    return price
 
 
-def demonstrate(cluster: Cluster, tenon: Process) -> None:
+def demonstrate(binary: Path, cluster: Cluster, tenon: Process) -> None:
     replicas = 0
     for path in MANIFESTS:
         for manifest in load_manifests(path):
@@ -129,7 +172,17 @@ def demonstrate(cluster: Cluster, tenon: Process) -> None:
             print(f"Applied {manifest['kind']} {name} from {path.relative_to(ROOT)}")
             if manifest["kind"] == "Deployment":
                 replicas += manifest["spec"]["replicas"]
-    print_bill(follow(cluster.api, tenon, replicas))
+    narrator = Narrator(cluster.api, tenon)
+    before = print_bill(narrator.follow(replicas))
+
+    cluster.api.patch("Deployment", "web", {"spec": {"replicas": FEWER_REPLICAS}})
+    print(f"\nScaled Deployment web to {FEWER_REPLICAS} replicas")
+    narrator.follow(FEWER_REPLICAS)
+    after = print_bill(narrator.follow(FEWER_REPLICAS, lambda: has_settled(binary, cluster)))
+    print(
+        f"The scale-in saves ${before - after:.2f} an hour, or "
+        f"${(before - after) * HOURS_PER_MONTH:,.0f} a month: {1 - after / before:.0%} of the bill."
+    )
     print(f"tenon's memory peaked at {tenon.peak_rss_mib():.0f} MiB.")
 
 
@@ -153,7 +206,7 @@ def main() -> None:
     print("Starting etcd, kube-apiserver, kube-controller-manager and kube-scheduler", flush=True)
     with Cluster() as cluster, running_tenon(args.tenon.resolve(), cluster) as tenon:
         print(f"Started `tenon run --provider sim` against {cluster.server}")
-        demonstrate(cluster, tenon)
+        demonstrate(args.tenon.resolve(), cluster, tenon)
         if args.keep:
             stay_up(cluster, tenon)
     print("Stopped and removed the cluster. `make demo KEEP=1` leaves it up to explore.")

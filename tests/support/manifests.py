@@ -1,5 +1,9 @@
 """Builders of small valid manifests, and readers of what the cluster made of them."""
 
+from tools.status import condition as condition
+from tools.status import is_deleting
+from tools.status import is_true as is_true
+
 AWS_GROUP = "karpenter.k8s.aws"
 KWOK_GROUP = "karpenter.kwok.sh"
 
@@ -75,20 +79,6 @@ def daemon_set(name, **spec):
 def disruption_budget(app, **spec):
     spec = {"selector": {"matchLabels": {"app": app}}, **spec}
     return manifest("policy/v1", "PodDisruptionBudget", app, spec=spec)
-
-
-def condition(item, condition_type):
-    """The object's status condition of that type, or {}."""
-    conditions = item.get("status", {}).get("conditions", [])
-    return next((found for found in conditions if found["type"] == condition_type), {})
-
-
-def is_true(item, condition_type="Ready"):
-    return condition(item, condition_type).get("status") == "True"
-
-
-def is_deleting(item):
-    return "deletionTimestamp" in item["metadata"]
 
 
 def running_pods(api, app):

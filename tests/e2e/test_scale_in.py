@@ -1,0 +1,39 @@
+"""A small version of bench/scale_in.py: the cluster follows its workload down, within budgets."""
+
+import pytest
+
+from bench.referee import Referee
+from bench.scale_in import BUDGET_PERCENT, guard, replicas_of, scale, with_budgets
+from bench.steering import generate, multiply, plan_cost
+from support.fleet import QUICK
+from tools.demo import has_settled, read_nodes
+
+
+@pytest.mark.parametrize("steering", ["true", "false"])
+def test_a_cluster_shrinks_to_near_its_bound_and_rests(
+    cluster, start_tenon, tenon_bin, tmp_path, steering
+):
+    api = cluster.api
+    workload = generate(deployments=8)
+    workload = with_budgets(workload, guard(workload))
+    few, many = multiply(workload, 1), multiply(workload, 3)
+    bound = plan_cost(few, tmp_path, tenon_bin)["lowerBound"]
+    tenon = start_tenon(*QUICK, f"--steer-pods={steering}")
+
+    def runs(items):
+        ready = [item["status"].get("readyReplicas") for item in api.list("Deployment")]
+        return sorted(filter(None, ready)) == sorted(replicas_of(items).values())
+
+    def price():
+        return sum(node.price for node in read_nodes(api))
+
+    api.apply_all(*many)
+    tenon.eventually(lambda: runs(many), "the large workload")
+    assert price() > 2 * bound
+    referee = Referee(api, BUDGET_PERCENT, guard(workload))
+
+    scale(api, few)
+    tenon.eventually(lambda: runs(few) and has_settled(tenon_bin, cluster), "a fixed point", 300)
+    assert price() <= 1.25 * bound
+    assert referee.disruptions > 0
+    assert referee.faults == []
