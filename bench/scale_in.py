@@ -139,7 +139,7 @@ def shrink(cluster: Cluster, tenon: Process, items: list[Object]) -> list[str]:
 
     def rests(now: Sample) -> bool:
         idle = now.ready == pods and not referee.disrupting
-        return idle and now.seconds >= still_since(now) + STILL_SECONDS
+        return bool(idle and now.seconds >= still_since(now) + STILL_SECONDS)
 
     end = timeline.until(rests, "the cluster to stay still", 4 * TARGET_SECONDS)
     within = first_of_last_run(timeline.samples, lambda then: then.price <= TARGET_IN * bound)

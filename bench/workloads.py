@@ -49,7 +49,7 @@ def platform() -> list[Manifest]:
 def constrain(template: Manifest, kind: int) -> None:
     """Add nothing, a spread by zone or by host, an affinity by zone or a shared anti-affinity."""
     labels, spec = template["metadata"]["labels"], template["spec"]
-    own = {"labelSelector": {"matchLabels": dict(labels)}}
+    own: Manifest = {"labelSelector": {"matchLabels": dict(labels)}}
     required = "requiredDuringSchedulingIgnoredDuringExecution"
     if kind in (1, 2):
         key = ZONE if kind == 1 else HOSTNAME

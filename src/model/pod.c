@@ -146,13 +146,18 @@ bool pod_is_mirror(const struct pod *pod)
     return owned_by(pod, OWNER_NODE);
 }
 
-bool pod_is_provisionable(const struct pod *pod)
+bool pod_awaits_node(const struct pod *pod)
 {
     /* The scheduler's own nomination means that it is preempting to make room. */
     bool preempting = pod->nominated_node && !pod->nomination_ours;
 
-    return pod->unschedulable && !pod->node_name && !preempting && !pod->gate &&
-           pod_is_active(pod) && !pod_is_daemon(pod) && !pod_is_mirror(pod);
+    return !pod->node_name && !preempting && !pod->gate && pod_is_active(pod) &&
+           !pod_is_daemon(pod) && !pod_is_mirror(pod);
+}
+
+bool pod_is_provisionable(const struct pod *pod)
+{
+    return pod->unschedulable && pod_awaits_node(pod);
 }
 
 bool pod_is_reschedulable(const struct pod *pod)

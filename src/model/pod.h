@@ -92,6 +92,9 @@ bool pod_is_daemon(const struct pod *pod);
 bool pod_is_mirror(const struct pod *pod);
 
 /* Whether it waits for a node that tenon could launch. */
+bool pod_awaits_node(const struct pod *pod);
+
+/* Whether, besides, the scheduler has found none for it. */
 bool pod_is_provisionable(const struct pod *pod);
 
 /* Whether it, or its successor, would need another node if its own went away. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/names.h"
 #include "model/repair.h"
+#include "model/surge.h"
 #include "solve/candidacy_facts.h"
 #include "solve/drift.h"
 #include "solve/waiting.h"
@@ -273,6 +274,7 @@ static void check_pod_budgets(struct inquiry *q, const struct pod *pod)
                   object_key(q->arena, &budget->meta), budgets.count,
                   object_key(q->arena, &pod->meta));
         else if (!pdb_index_allowed(q->candidacy->pdbs, budget) &&
+                 !disruption_budget_yields_to_surge(budget, pod) &&
                  (pod->ready || !budget->allows_unready))
             BLOCK(q, &budget->meta, 0, "%s allows no eviction of pod %s",
                   object_key(q->arena, &budget->meta), object_key(q->arena, &pod->meta));

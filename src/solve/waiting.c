@@ -1,5 +1,6 @@
 #include "solve/waiting.h"
 
+#include "base/map.h"
 #include "solve/pdb_index.h"
 
 /* A pod that cannot be evicted yet needs no other node yet. */
@@ -21,16 +22,39 @@ void pods_sort(const struct pod **pods, uint32_t count)
     sort_array((void *)pods, count, sizeof(void *), compare_pods);
 }
 
+static struct map_entry *kin_of(struct map *families, const struct pod *pod)
+{
+    return map_entry_for(families, &pod->class->fingerprint, sizeof(pod->class->fingerprint));
+}
+
+/* The scheduler can take minutes to refuse thousands of pods one by one, so its word on one
+ * counts for the controllers' pods of that class which it has yet to try. */
+static struct pod_vector pending_pods(const struct snapshot *snapshot, struct arena *arena)
+{
+    struct map *refused = map_new_in(arena);
+    struct pod_vector pods = {0};
+
+    VEC_EACH(object, &snapshot->objects[KIND_POD]) {
+        const struct pod *pod = (const struct pod *)*object;
+
+        if (pod_is_provisionable(pod))
+            kin_of(refused, pod)->value = refused;
+    }
+    VEC_EACH(object, &snapshot->objects[KIND_POD]) {
+        const struct pod *pod = (const struct pod *)*object;
+
+        if (pod_awaits_node(pod) &&
+            (pod->unschedulable || (pod->owner && kin_of(refused, pod)->value)))
+            vec_push_in(arena, &pods, pod);
+    }
+    return pods;
+}
+
 struct pod_vector pods_waiting(const struct snapshot *snapshot, struct arena *arena)
 {
     SCOPED_ARENA(scratch);
     struct pdb_index *pdbs = pdb_index_new(snapshot, &scratch);
-    struct pod_vector pods = {0};
-
-    VEC_EACH(object, &snapshot->objects[KIND_POD])
-        if (pod_is_provisionable((const struct pod *)*object))
-            vec_push_in(arena, &pods, (const struct pod *)*object);
-
+    struct pod_vector pods = pending_pods(snapshot, arena);
     uint32_t pending = pods.count;
 
     VEC_EACH(host, &snapshot->hosts)

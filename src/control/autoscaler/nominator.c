@@ -188,7 +188,7 @@ static bool is_stale(const struct nomination *nomination, const struct pod *pod,
     const struct control *control = nomination->nominator->control;
     const struct host *host = state_host_of_node(control->state, nomination->node);
 
-    return !fleet_of(control)->settings.steer || !pod_is_provisionable(pod) || !host ||
+    return !fleet_of(control)->settings.steer || !pod_awaits_node(pod) || !host ||
            host_is_leaving(host) || host->node->cordoned ||
            now_ms >= add_saturating(nomination->let_go_ms, LIFETIME_MS);
 }

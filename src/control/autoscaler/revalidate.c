@@ -12,7 +12,7 @@ bool pod_still_waits(const struct state *state, const struct pod *planned)
         pod->node_name != planned->node_name)
         return false;
     if (!pod->node_name)
-        return pod_is_provisionable(pod);
+        return pod_awaits_node(pod);
 
     const struct host *host = state_host_of_node(state, pod->node_name->text);
 
