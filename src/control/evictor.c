@@ -8,6 +8,8 @@
 #include "model/names.h"
 
 #define MAX_IN_FLIGHT 16
+#define HEAD_START_MS 150 /* for one size's successors to be made before the next size goes */
+#define ANSWER_PATIENCE_MS SECOND_MS
 #define GATHER_QUIET_MS 500
 #define GATHER_LIMIT_MS (2 * SECOND_MS)
 
@@ -17,6 +19,7 @@ struct lane {
     char *budget_uid;
     uint32_t tickets;
     bool busy;
+    bool refusing;  /* its latest attempt failed */
     bool promising; /* the budget has shown room since the last attempt was sent */
 };
 
@@ -29,6 +32,7 @@ struct ticket {
     int64_t memory;
     int64_t retry_ms; /* monotonic; 0 for a first attempt */
     bool queued;
+    bool leading; /* smaller pods wait for its answer */
     struct operation *write;
     kube_reply_fn *done;
     void *context;
@@ -42,7 +46,35 @@ struct evictor {
     uint32_t in_flight;
     int64_t paused_until_ms;
     int64_t gather_ends_ms;
+
+    /* Pods of a lower tier wait until then. */
+    int tier;
+    int64_t tier_until_ms;
+    uint32_t leaders;
 };
+
+static int magnitude(int64_t amount)
+{
+    return amount > 0 ? 64 - __builtin_clzll((uint64_t)amount) : 0;
+}
+
+/* Sizes within a factor of two go together, so that many distinct ones do not go in single file. */
+static int tier_of(const struct ticket *ticket)
+{
+    return magnitude(ticket->cpu) * 64 + magnitude(ticket->memory);
+}
+
+static bool goes_before(const struct ticket *a, const struct ticket *b)
+{
+    if (tier_of(a) != tier_of(b))
+        return tier_of(a) > tier_of(b);
+    return a->cpu != b->cpu ? a->cpu > b->cpu : a->memory > b->memory;
+}
+
+static int64_t monotonic_ms(const struct evictor *evictor)
+{
+    return platform_monotonic_ms(evictor->control->platform);
+}
 
 static void enqueue(struct evictor *evictor, struct ticket *ticket)
 {
@@ -50,13 +82,8 @@ static void enqueue(struct evictor *evictor, struct ticket *ticket)
 
     struct ticket **slot = &vec_last(&evictor->queue);
 
-    for (; slot > evictor->queue.items; slot--) {
-        const struct ticket *ahead = slot[-1];
-
-        if (ahead->cpu != ticket->cpu ? ahead->cpu > ticket->cpu : ahead->memory >= ticket->memory)
-            break;
+    for (; slot > evictor->queue.items && goes_before(ticket, slot[-1]); slot--)
         *slot = slot[-1];
-    }
     *slot = ticket;
     ticket->queued = true;
 }
@@ -103,19 +130,25 @@ static void leave_lane(struct evictor *evictor, struct lane *lane)
 
 static void end_write(struct ticket *ticket)
 {
+    struct evictor *evictor = ticket->evictor;
+
     operation_clear(&ticket->write);
-    ticket->evictor->in_flight--;
+    evictor->in_flight--;
+    if (ticket->leading && --evictor->leaders == 0)
+        evictor->tier_until_ms = monotonic_ms(evictor) + HEAD_START_MS;
     if (ticket->lane)
         ticket->lane->busy = false;
-    timer_after(&ticket->evictor->timer, 0);
+    timer_after(&evictor->timer, 0);
 }
 
 static void answered(void *context, const struct kube_reply *reply)
 {
     struct ticket *ticket = context;
 
-    if (ticket->lane && kube_reply_ok(reply))
-        ticket->lane->promising = true;
+    if (ticket->lane) {
+        ticket->lane->refusing = !kube_reply_ok(reply);
+        ticket->lane->promising |= kube_reply_ok(reply);
+    }
     ticket->done(ticket->context, reply);
 }
 
@@ -123,6 +156,12 @@ static void send_ticket(struct evictor *evictor, struct ticket *ticket)
 {
     dequeue(evictor, ticket);
     evictor->in_flight++;
+    ticket->leading = !ticket->retry_ms && !(ticket->lane && ticket->lane->refusing);
+    if (ticket->leading) {
+        evictor->leaders++;
+        evictor->tier = tier_of(ticket);
+        evictor->tier_until_ms = monotonic_ms(evictor) + ANSWER_PATIENCE_MS;
+    }
     if (ticket->lane) {
         ticket->lane->busy = true;
         ticket->lane->promising = false;
@@ -138,6 +177,10 @@ static struct ticket *choose(const struct evictor *evictor, int64_t now_ms, int6
     VEC_EACH(item, &evictor->queue) {
         struct ticket *ticket = *item;
 
+        if (now_ms < evictor->tier_until_ms && tier_of(ticket) < evictor->tier) {
+            *next_ms = MIN(*next_ms, evictor->tier_until_ms);
+            break;
+        }
         if (ticket->lane && ticket->lane->busy)
             continue;
         if (!ticket->retry_ms || (ticket->lane && ticket->lane->promising))
@@ -153,7 +196,7 @@ static struct ticket *choose(const struct evictor *evictor, int64_t now_ms, int6
 static void send_some(void *context)
 {
     struct evictor *evictor = context;
-    int64_t now_ms = platform_monotonic_ms(evictor->control->platform);
+    int64_t now_ms = monotonic_ms(evictor);
     int64_t next_ms = NEVER_MS;
 
     if (now_ms < evictor->paused_until_ms) {
@@ -208,7 +251,7 @@ void evictor_free(struct evictor *evictor)
 
 void evictor_gather(struct evictor *evictor)
 {
-    int64_t now_ms = platform_monotonic_ms(evictor->control->platform);
+    int64_t now_ms = monotonic_ms(evictor);
 
     /* However many drains start, the queue runs for at least half of the time. */
     if (!evictor->gather_ends_ms || now_ms >= evictor->gather_ends_ms + GATHER_LIMIT_MS)
@@ -241,7 +284,7 @@ struct operation *evictor_evict(struct evictor *evictor, const struct pod *pod, 
         .lane = join_lane(evictor, pod),
         .cpu = resources_get(pod->class->requests, KNOWN(RESOURCE_CPU)),
         .memory = resources_get(pod->class->requests, KNOWN(RESOURCE_MEMORY)),
-        .retry_ms = delay_ms ? platform_monotonic_ms(evictor->control->platform) + delay_ms : 0,
+        .retry_ms = delay_ms ? monotonic_ms(evictor) + delay_ms : 0,
         .done = done,
         .context = context,
     };

@@ -76,22 +76,10 @@ def test_large_pods_leave_first_across_nodes_and_refused_ones_hold_up_none(api, 
     tenon = start_tenon(*QUICK)
     sizes = {"large": "900m", "middle": "300m", "small": "100m"}
     workloads = [deployment(app, 3, cpu=cpu) for app, cpu in sizes.items()]
-    for workload in workloads:
-        workload["spec"]["template"]["metadata"]["labels"] = {
-            "app": name_of(workload),
-            "in": "line",
-        }
-
-    # Evictions under one budget go one at a time, which makes their order visible.
-    line = disruption_budget("line", minAvailable=0)
-    line["spec"]["selector"] = {"matchLabels": {"in": "line"}}
     stuck = deployment("stuck", cpu="1"), disruption_budget("stuck", maxUnavailable=0)
-    api.apply_all(*workloads, line, *stuck, ec2_node_class(), pool)
+    api.apply_all(*workloads, *stuck, ec2_node_class(), pool)
     pods = {app: wait_running(tenon, api, app, 3) for app in sizes}
     (stuck,) = wait_running(tenon, api, "stuck", 1)
-    tenon.eventually(
-        lambda: api.get("PodDisruptionBudget", "line")["status"]["disruptionsAllowed"] == 9
-    )
     assert tenon.stop() == 0
     tenon.wait()
     since = version_of(api)

@@ -18,7 +18,7 @@ def test_a_cluster_shrinks_to_near_its_bound_and_rests(
     workload = with_budgets(workload, guard(workload))
     few, many = multiply(workload, 1), multiply(workload, 3)
     bound = plan_cost(few, tmp_path, tenon_bin)["lowerBound"]
-    tenon = start_tenon(*QUICK, f"--steer-pods={steering}")
+    tenon = start_tenon(*QUICK, "--validation-delay", "1s", f"--steer-pods={steering}")
 
     def runs(items):
         ready = [item["status"].get("readyReplicas") for item in api.list("Deployment")]
