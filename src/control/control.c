@@ -1,7 +1,6 @@
 /* The shared parts of a role: their lifetime, and small services on top of them. */
 #include "control/control.h"
 
-#include "base/alloc.h"
 #include "codec/decode.h"
 #include "state/overlay.h"
 
@@ -68,19 +67,6 @@ bool control_learn(const struct control *control, enum kind kind, const struct j
     state_learn(control->state, object);
     object_release(object);
     return true;
-}
-
-struct operation *control_list_pods(const struct control *control, const char *node_name,
-                                    kube_reply_fn *done, void *context)
-{
-    AUTO_FREE char *selector = xprintf("spec.nodeName=%s", node_name);
-    struct kube_request request = {
-        .verb = KUBE_LIST,
-        .resource = &KUBE_PODS,
-        .field_selector = selector,
-    };
-
-    return kube_call(control->cluster, &request, done, context);
 }
 
 const char *control_hint(const struct error *err)
