@@ -121,3 +121,16 @@ def test_a_surge_keeps_the_old_pod_until_the_new_one_is_ready(api, start_confine
     assert api.get("Deployment", "web")["metadata"]["generation"] == 1
     failed = {event["involvedObject"]["name"] for event in events(api, "SurgeFailed")}
     assert failed == {name_of(broken)}
+
+
+def test_a_drain_ends_among_many_pods(api, start_confined, pool):
+    """Past 500 pods, the last look at a node goes through the API server's cache."""
+    tenon = start_confined()
+    api.apply_all(deployment("web"), ec2_node_class(), pool)
+    (web,) = wait_running(tenon, api, "web", 1)
+    api.apply(deployment("crowd", 501, schedulingGates=[{"name": "example.com/hold"}]))
+    tenon.eventually(lambda: api.get("Deployment", "crowd")["status"].get("replicas") == 501)
+
+    api.delete("Node", web["spec"]["nodeName"])
+    wait_gone(tenon, api, "Node", web["spec"]["nodeName"])
+    assert "cannot confirm" not in tenon.log()
