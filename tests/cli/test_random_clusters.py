@@ -4,7 +4,6 @@ import pytest
 
 from support.oracle.cluster import Cluster
 from support.oracle.generate import LOCAL_FEATURES, random_cluster
-from support.oracle.machines import RACK
 from support.oracle.optimum import optimum
 from support.oracle.planning import plan_of, seeds
 from support.oracle.relaunch import in_flight
@@ -33,8 +32,6 @@ def test_the_optimum_lies_between_the_bound_and_the_plan(run_tenon):
     ratios = []
     for seed in seeds(30):
         objects = random_cluster(seed, LOCAL_FEATURES, most_apps=4, replicas=(1, 2))
-        if RACK in str(Cluster(objects).of_kind("DaemonSet")):
-            continue  # see "Random clusters" in docs/development.md
         plan = validate(Cluster(objects), plan_of(run_tenon, objects, "--spread-replicas=false"))
         best = optimum(plan.cluster, [pod for claim in plan.claims for pod in claim["pods"]])
         cost = plan.report["cost"]
