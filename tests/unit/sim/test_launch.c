@@ -1,8 +1,6 @@
 /* Seeded scenarios: whatever the network does, each node that is needed is launched once.
  *
- * The pool has one type, which holds two pods, so the right number of claims is known.
- * TENON_SIM_SEED=N runs that seed alone, TENON_SIM_SEEDS=N runs 1 to N, and TENON_SIM_LOG=1 shows
- * tenon's log. */
+ * The pool has one type, which holds two pods, so the right number of claims is known. */
 #include <inttypes.h>
 
 #include "base/alloc.h"
@@ -120,20 +118,12 @@ static void run_seed(uint64_t seed, void (*story)(struct run *run))
     testbed_free(run.bed);
 }
 
-static int64_t setting(const char *name, int64_t fallback)
-{
-    const char *text = getenv(name);
-    int64_t value = 0;
-
-    return text && text_to_int(text, &value) ? value : fallback;
-}
-
 static void run_seeds(void **story)
 {
-    int64_t last = setting("TENON_SIM_SEED", setting("TENON_SIM_SEEDS", DEFAULT_SEEDS));
+    struct seeds seeds = testbed_seeds(DEFAULT_SEEDS);
 
-    for (int64_t seed = setting("TENON_SIM_SEED", 1); seed <= last; seed++)
-        run_seed((uint64_t)seed, *story);
+    for (uint64_t seed = seeds.first; seed <= seeds.last; seed++)
+        run_seed(seed, *story);
 }
 
 /* Pods that keep coming make tenon plan again while its earlier claims are in doubt. */

@@ -100,3 +100,18 @@ uint32_t testbed_count_created(const struct testbed *bed, const char *plural)
         count += !(*revision)->before && text_equal((*revision)->plural, plural);
     return count;
 }
+
+static int64_t setting(const char *name, int64_t fallback)
+{
+    const char *text = getenv(name);
+    int64_t value = 0;
+
+    return text && text_to_int(text, &value) ? value : fallback;
+}
+
+struct seeds testbed_seeds(int64_t usual_count)
+{
+    int64_t last = setting("TENON_SIM_SEED", setting("TENON_SIM_SEEDS", usual_count));
+
+    return (struct seeds){(uint64_t)setting("TENON_SIM_SEED", 1), (uint64_t)last};
+}

@@ -32,3 +32,11 @@ void testbed_delete(struct testbed *bed, const char *plural, const char *key);
 /* How many objects there are now, and how many have ever been created. */
 uint32_t testbed_count(const struct testbed *bed, const char *plural);
 uint32_t testbed_count_created(const struct testbed *bed, const char *plural);
+
+struct seeds {
+    uint64_t first;
+    uint64_t last;
+};
+
+/* The seeds to run. TENON_SIM_SEED=N picks that one alone, and TENON_SIM_SEEDS=N picks 1 to N. */
+struct seeds testbed_seeds(int64_t usual_count);
