@@ -23,11 +23,11 @@ void stage_restart(struct stage *stage);
 void stage_pass(struct stage *stage, int64_t duration_ms);
 
 /* Lets time pass in small steps until `condition` holds, and fails after `limit_ms`. */
-#define STAGE_AWAIT(stage, limit_ms, condition)                                    \
-    for (int64_t waited_ms = 0; !(condition); waited_ms += 100) {                  \
-        if (waited_ms > (limit_ms))                                                \
-            fail_msg("seed %d: never %s", (int)(stage)->bed->seed, #condition);    \
-        stage_pass(stage, 100);                                                    \
+#define STAGE_AWAIT(stage, limit_ms, condition)                                 \
+    for (int64_t waited_ms = 0; !(condition); waited_ms += 100) {               \
+        if (waited_ms > (limit_ms))                                             \
+            fail_msg("seed %d: never %s", (int)(stage)->bed->seed, #condition); \
+        stage_pass(stage, 100);                                                 \
     }
 
 /* Each merges YAML into its object. */

@@ -239,7 +239,8 @@ static void consolidation_converges_through_faults_and_stays_still(struct stage 
     stage_sell(stage, "main", "m5.large, c5a.large");
     stage_pass(stage, 10 * MINUTE_MS);
     stage->bed->faults->rates = (struct fault_rates){0};
-    STAGE_AWAIT(stage, 20 * MINUTE_MS, !stage_count_of_type(stage, "m5.large") && nodes(stage) == 6);
+    STAGE_AWAIT(stage, 20 * MINUTE_MS,
+                !stage_count_of_type(stage, "m5.large") && nodes(stage) == 6);
     stage_pass(stage, 2 * MINUTE_MS);
 
     uint32_t pods = pods_ever(stage);
@@ -267,7 +268,10 @@ static void a_move_that_does_not_deliver_makes_the_pool_rest(struct stage *stage
     assert_in_range(pods_ever(stage), 10, 14);
 }
 
-#define STORY(story) {#story, stage_play, .initial_state = (story)}
+#define STORY(story)                                 \
+    {                                                \
+#story, stage_play, .initial_state = (story) \
+    }
 
 int main(void)
 {

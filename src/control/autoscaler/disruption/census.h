@@ -20,11 +20,12 @@ struct census {
 /* Pods that are being deleted do not count. */
 struct headcount census_count(struct census *census, const char *owner_uid);
 
-/* A controller whose pods were displaced, and how many Ready pods it had before. */
+/* A controller whose pods were displaced, and its counts before that. */
 struct workload {
     const char *uid;
     const char *name; /* "Kind namespace/name" */
     uint32_t ready;
+    uint32_t unplaced;
 };
 
 struct workloads {

@@ -48,9 +48,13 @@ struct command {
     VEC(const char *) pools;        /* of its targets, each once */
     VEC(const char *) destinations; /* the existing hosts that its pods are to go to */
     struct workloads workloads;
-    struct map *displaced; /* from pod_seat_key to how many pods the provisioner may launch for */
     uint32_t pod_count;
     double expected_saving;
+
+    /* For each controller, how many displaced pods no claim of the provisioner's is charged for
+     * yet: by its UID, and by the pod_seat_key of those pods and their successors. */
+    struct map *by_owner;
+    struct map *by_seat;
 
     int64_t started_ms;
     int64_t timeout_ms;    /* when it stops waiting */

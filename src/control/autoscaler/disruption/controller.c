@@ -41,6 +41,8 @@ static void observe(struct controller *controller, enum kind kind, const void *b
     if (!controller->running)
         return;
     scout_note_change(disrupter);
+    if (kind == KIND_POD && after && pod_is_provisionable(after))
+        record_note_successor(disrupter, after);
     if (kind == KIND_NODE || kind == KIND_NODE_CLAIM)
         observe_host(disrupter, object, !after);
     if (kind == KIND_NODE_CLAIM && !before && text_empty(object->uid) && !disrupter->launching)

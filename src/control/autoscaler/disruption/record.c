@@ -5,9 +5,10 @@
 #include "control/autoscaler/disruption/pace.h"
 
 #define PATIENCE_MS (10 * MINUTE_MS)
-#define SUCCESSOR_MS (2 * SECOND_MS) /* for a controller to make a pod in place of one that went \
-                                      */
-#define SHRUNK_MS MINUTE_MS          /* after which one that has made none is taken to want none */
+#define SUCCESSOR_MS                                                                    \
+    (2 * SECOND_MS)         /* for a controller to make a pod in place of one that went \
+                             */
+#define SHRUNK_MS MINUTE_MS /* after which one that has made none is taken to want none */
 #define LOGGED_PODS 50
 
 double claim_price(const struct state *state, const struct node_claim *claim)
@@ -21,27 +22,53 @@ double claim_price(const struct state *state, const struct node_claim *claim)
     return offering ? offering->price : 0;
 }
 
-static void note_pod(struct command *command, const struct pod *pod, struct map *seen,
-                     struct census *census)
+static void share_seat(struct command *command, const struct pod *pod, uint32_t *displaced)
+{
+    uint64_t key = pod_seat_key(pod);
+
+    map_entry_for(command->by_seat, &key, sizeof(key))->value = displaced;
+}
+
+static void note_workload(struct command *command, const struct pod *pod, struct census *census)
 {
     struct arena *arena = &command->arena;
-    uint64_t key = pod_seat_key(pod);
-    struct map_entry *entry = map_entry_for(command->displaced, &key, sizeof(key));
-
-    if (!entry->value)
-        entry->value = ARENA_NEW(arena, uint32_t);
-    ++*(uint32_t *)entry->value;
-    if (!pod->owner || map_put(seen, pod->owner->uid->text, command))
-        return;
-
+    struct headcount count = census_count(census, pod->owner->uid->text);
     struct workload workload = {
         .uid = arena_strdup(arena, pod->owner->uid->text),
         .name = arena_printf(arena, "%s %s/%s", pod->owner->kind_name->text,
                              atom_text(pod->meta.namespace), pod->owner->name->text),
-        .ready = census_count(census, pod->owner->uid->text).ready,
+        .ready = count.ready,
+        .unplaced = count.unplaced,
     };
 
     vec_push_in(arena, &command->workloads, workload);
+}
+
+static void note_pod(struct command *command, const struct pod *pod, struct census *census)
+{
+    const char *owner = pod->owner ? pod->owner->uid->text : "";
+    uint32_t *displaced = map_get(command->by_owner, owner);
+
+    if (!displaced) {
+        displaced = ARENA_NEW(&command->arena, uint32_t);
+        map_put(command->by_owner, owner, displaced);
+        if (pod->owner)
+            note_workload(command, pod, census);
+    }
+    ++*displaced;
+    share_seat(command, pod, displaced);
+}
+
+void record_note_successor(struct disrupter *disrupter, const struct pod *pod)
+{
+    if (!pod->owner)
+        return;
+    VEC_EACH(command, &disrupter->commands) {
+        uint32_t *displaced = map_get((*command)->by_owner, pod->owner->uid->text);
+
+        if (displaced)
+            share_seat(*command, pod, displaced);
+    }
 }
 
 static const char *list_nodes(const struct command *command, struct buf *out)
@@ -70,11 +97,11 @@ void record_start(struct command *command, struct pod_list pods, struct census *
     SCOPED_BUF(nodes);
     SCOPED_BUF(names);
     SCOPED_BUF(replacements);
-    struct map *seen = map_new_in(&arena);
 
-    command->displaced = map_new_in(&command->arena);
+    command->by_owner = map_new_in(&command->arena);
+    command->by_seat = map_new_in(&command->arena);
     for (uint32_t i = 0; i < pods.count; i++) {
-        note_pod(command, pods.items[i], seen, census);
+        note_pod(command, pods.items[i], census);
         if (i > LOGGED_PODS)
             continue;
         buf_separate(&names, ",");
@@ -103,7 +130,7 @@ static uint32_t take_seats(struct command *command, struct seat *open, uint32_t 
     uint32_t taken = 0;
 
     for (struct seat *seat = open; seat < open + count; seat++) {
-        uint32_t *pods = map_get_bytes(command->displaced, &seat->key, sizeof(seat->key));
+        uint32_t *pods = map_get_bytes(command->by_seat, &seat->key, sizeof(seat->key));
         uint32_t shared = pods ? MIN(*pods, seat->count) : 0;
 
         if (shared == 0)
@@ -165,13 +192,9 @@ static bool pods_have_places(const struct command *command, struct census *censu
         if (claim && !conditions_true(claim->conditions, CONDITION_LAUNCHED))
             return false;
     }
-    VEC_EACH(workload, &command->workloads) {
-        struct headcount count = census_count(census, workload->uid);
-
-        /* Pods that were waiting before the command are none of its doing. */
-        if (count.unplaced && count.ready + count.unready - count.unplaced < workload->ready)
+    VEC_EACH(workload, &command->workloads)
+        if (census_count(census, workload->uid).unplaced > workload->unplaced)
             return false;
-    }
     return true;
 }
 

@@ -10,6 +10,9 @@ double claim_price(const struct state *state, const struct node_claim *claim);
 void record_start(struct command *command, struct pod_list pods, struct census *census);
 void record_rollback(const struct command *command, const char *why);
 
+/* Hears of a pod that waits for a node. A successor may ask for more than the pod before it. */
+void record_note_successor(struct disrupter *disrupter, const struct pod *pod);
+
 /* Charges a claim of the provisioner's to the commands whose pods it has seats for. */
 void record_attribute_claim(struct disrupter *disrupter, const struct node_claim *claim);
 
