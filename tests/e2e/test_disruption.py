@@ -124,7 +124,9 @@ def test_drift_halts_until_the_displaced_pods_are_ready(api, start_confined):
     def let_pods_serve():
         for found in wait_running(tenon, api, "web", 2):
             conditions = [{"type": kind, "status": "True"} for kind in ("test/Serving", "Ready")]
-            api.patch("Pod", name_of(found), {"status": {"conditions": conditions}}, subresource="status")
+            api.patch(
+                "Pod", name_of(found), {"status": {"conditions": conditions}}, subresource="status"
+            )
 
     let_pods_serve()
     api.apply(pool_selling("m5.large"))

@@ -220,6 +220,17 @@ static const char *lost_room(const struct command *command)
     return NULL;
 }
 
+/* As when an edit to the pool is taken back. */
+static bool drift_is_withdrawn(const struct command *command)
+{
+    const struct target *target = &command->targets.items[0];
+    const struct host *host = target_host(target);
+
+    return command->reason == REASON_DRIFTED && host &&
+           conditions_true(target->claim->conditions, CONDITION_DRIFTED) &&
+           !conditions_true(host->claim->conditions, CONDITION_DRIFTED);
+}
+
 /* Rolls the command back if it cannot go on, and says whether it did. */
 static bool gives_up(struct command *command)
 {
@@ -229,6 +240,8 @@ static bool gives_up(struct command *command)
 
     if (pool)
         roll_back(command, arena_printf(arena, "NodePool %s is paused", pool), false);
+    else if (drift_is_withdrawn(command))
+        roll_back(command, "its node is no longer drifted", false);
     else if (room)
         roll_back(command, arena_printf(arena, "%s, which was to take its pods, is lost", room),
                   true);

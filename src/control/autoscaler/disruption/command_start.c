@@ -46,8 +46,8 @@ static struct command *command_new(struct disrupter *disrupter, const struct dis
         .pod_count = planned->pods.count,
         .expected_saving = planned->savings,
         .started_ms = control_now_ms(disrupter->control),
-        .edition = edition_of(state_get(disrupter->control->state, KIND_NODE_POOL, NULL,
-                                        pool_name_of(planned->hosts.items[0]->claim))),
+        .edition =
+            edition_of(claim_pool(disrupter->control->state, planned->hosts.items[0]->claim)),
     };
     VEC_EACH(host, &planned->hosts)
         add_target(command, *host);

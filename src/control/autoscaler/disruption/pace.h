@@ -22,4 +22,4 @@ bool pace_is_halted(struct disrupter *disrupter, const char *pool);
 
 /* A pool's key, which keeps its halt on record and lifts it. */
 void pace_wake(struct disrupter *disrupter, const char *pool);
-int64_t pace_reconcile(struct task *task, const char *pool);
+int64_t pace_reconcile(struct task *task, const char *name);
