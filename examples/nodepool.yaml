@@ -7,6 +7,7 @@ spec:
   limits:
     cpu: 1000
   disruption:
+    consolidateAfter: 0s
     # Half of the nodes may be on their way out at once. The default of 10% is gentler and slower.
     budgets:
     - nodes: 50%
