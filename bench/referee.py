@@ -42,15 +42,15 @@ class Referee:
             judge(item, True)
 
         def watch() -> None:
-            version = listed["metadata"]["resourceVersion"]
-            query = {"labelSelector": selector, "resourceVersion": version}
+            query = {"labelSelector": selector}
+            query["resourceVersion"] = listed["metadata"]["resourceVersion"]
             try:
-                for change, item in api.watch(kind, None, WATCH_SECONDS, **query):
-                    judge(item, change != "DELETED")
+                while True:  # the server ends a watch that falls behind
+                    for change, item in api.watch(kind, None, WATCH_SECONDS, **query):
+                        query["resourceVersion"] = item["metadata"]["resourceVersion"]
+                        judge(item, change != "DELETED")
             except (OSError, HTTPException, ValueError, ClusterError) as error:
                 self.faults.append(f"the watch of {kind}s failed: {error}")
-            else:
-                self.faults.append(f"the watch of {kind}s ended")
 
         threading.Thread(target=watch, daemon=True).start()
 

@@ -116,7 +116,7 @@ def first_of_last_run(samples: list[Sample], holds: Callable[[Sample], bool]) ->
 def come_up(cluster: Cluster, tenon: Process, items: list[Object]) -> list[str]:
     """Returns the targets that were missed, as does `shrink`."""
     pods = sum(replicas_of(items).values())
-    bound = plan_cost(items, cluster.folder)["lowerBound"]
+    bound: float = plan_cost(items, cluster.folder)["lowerBound"]
     print(f"Up to {pods} pods, whose bound is ${bound:.2f} an hour")
     timeline = Timeline(cluster.api, tenon, bound)
     cluster.api.apply_all(*items)
@@ -127,7 +127,7 @@ def come_up(cluster: Cluster, tenon: Process, items: list[Object]) -> list[str]:
 
 def shrink(cluster: Cluster, tenon: Process, items: list[Object]) -> list[str]:
     pods = sum(replicas_of(items).values())
-    bound = plan_cost(items, cluster.folder)["lowerBound"]
+    bound: float = plan_cost(items, cluster.folder)["lowerBound"]
     print(f"Back to {pods} pods, whose bound is ${bound:.2f} an hour")
     referee = Referee(cluster.api, BUDGET_PERCENT, guard(items))
     timeline = Timeline(cluster.api, tenon, bound)
@@ -139,7 +139,7 @@ def shrink(cluster: Cluster, tenon: Process, items: list[Object]) -> list[str]:
 
     def rests(now: Sample) -> bool:
         idle = now.ready == pods and not referee.disrupting
-        return bool(idle and now.seconds >= still_since(now) + STILL_SECONDS)
+        return idle and now.seconds >= still_since(now) + STILL_SECONDS
 
     end = timeline.until(rests, "the cluster to stay still", 4 * TARGET_SECONDS)
     within = first_of_last_run(timeline.samples, lambda then: then.price <= TARGET_IN * bound)
