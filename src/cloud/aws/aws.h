@@ -1,0 +1,23 @@
+/* The provider that launches EC2 instances. */
+#pragma once
+
+#include "cloud/provider.h"
+#include "kube/cluster.h"
+
+/* Karpenter's settings. Strings must outlive the provider. */
+struct aws_options {
+    const char *cluster_name;
+    const char *cluster_endpoint;   /* NULL asks EKS */
+    const char *cluster_ca_bundle;  /* base64 */
+    const char *interruption_queue; /* NULL for none */
+    bool eks_control_plane;
+    bool isolated_vpc;
+    bool reserved_capacity;
+    double vm_memory_overhead_percent;
+    int64_t reserved_enis;
+};
+
+/* Returns NULL if the options or the AWS settings are malformed. */
+MUST_CHECK struct provider *aws_provider_new(struct kube_cluster *cluster,
+                                             struct interner *interner,
+                                             const struct aws_options *options, struct error *err);
