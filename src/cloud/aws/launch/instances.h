@@ -1,0 +1,50 @@
+/* The cluster's instances: finding, listing, naming and terminating them, in batches. An instance
+ * that is not tagged as this cluster's counts as not found. */
+#pragma once
+
+#include "cloud/aws/context.h"
+
+struct aws_instances *aws_instances_new(struct aws *aws);
+
+/* Accepts NULL. Free its operations first. */
+void aws_instances_free(struct aws_instances *instances);
+
+/* While started, it gives instances their node's name as the tag `Name`. */
+void aws_instances_start(struct aws_instances *instances);
+void aws_instances_stop(struct aws_instances *instances);
+
+/* provider_get, provider_terminate and provider_list. */
+struct operation *aws_instances_get(struct aws_instances *instances, const struct instance_ref *ref,
+                                    provider_reply_fn *done, void *context);
+struct operation *aws_instances_terminate(struct aws_instances *instances,
+                                          const struct instance_ref *ref, provider_reply_fn *done,
+                                          void *context);
+struct operation *aws_instances_list(struct aws_instances *instances, provider_reply_fn *done,
+                                     void *context);
+
+/* An instance as EC2 last described it. A string that EC2 did not give is "". */
+struct aws_instance {
+    const char *id;
+    const char *provider_id;
+    const char *state; /* "pending", "running", ... */
+    const char *type;
+    const char *zone;
+    const char *image_id;
+    const char *subnet_id;
+    VEC(const char *) security_groups; /* IDs, sorted */
+    const char *reservation_id;
+    const char *placement_group_id;
+    const char *placement_group_name;
+    bool spot;
+    int64_t launched_ms;
+
+    /* From its tags. */
+    const char *claim_name;
+    const char *claim_uid;
+    const char *name;
+};
+
+/* NULL if it has not been described yet; every listing refreshes it. Valid until the next reply
+ * from EC2. */
+const struct aws_instance *aws_instances_cached(const struct aws_instances *instances,
+                                                const char *provider_id);
