@@ -24,6 +24,7 @@
 #define ANNOTATION_DO_NOT_DISRUPT "karpenter.sh/do-not-disrupt"
 #define ANNOTATION_DEFAULT_REQUIREMENTS "tenon.sh/default-requirements"
 #define ANNOTATION_HEADROOM "tenon.sh/headroom"
+#define ANNOTATION_LAUNCH_TEMPLATE "tenon.sh/launch-template"
 #define ANNOTATION_SURGE "tenon.sh/surge"
 #define ANNOTATION_PAUSE "tenon.sh/pause"
 #define ANNOTATION_BUDGET_TIME_ZONE "tenon.sh/budget-time-zone"
