@@ -4,7 +4,7 @@
 #include "solve/candidacy.h"
 #include "solve/solver.h"
 
-#define DEFAULT_MIN_SAVING 0.05
+#define DEFAULT_MIN_SAVING 0.1
 
 struct host_list {
     const struct host *const *items;
