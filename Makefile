@@ -26,6 +26,7 @@ asan:
 test: asan all
 	@tools/setup.sh cluster
 	$(PYTHON) -m tools.localcluster --install
+	-$(PYTHON) -m tools.moto
 	ctest --test-dir build/asan --parallel $(JOBS) --output-on-failure --timeout 300
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
 

@@ -79,6 +79,11 @@ def _install_from_conda(bundle: Bundle, prefix: Path) -> bool:
 
 
 def _install_releases(bundle: Bundle, prefix: Path) -> None:
+    if not bundle.releases:
+        raise InstallError(
+            f"cannot install {bundle.name}: it comes only from conda-forge, which needs a working "
+            "micromamba, mamba or conda on PATH"
+        )
     shutil.rmtree(prefix, ignore_errors=True)
     (prefix / "bin").mkdir(parents=True)
     for release in bundle.releases:

@@ -4,9 +4,12 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from support.aws.cloud import CLUSTER, Aws
+from support.aws.kubelet import Kubelets
 from support.fleet import QUICK
 from support.reset import Baseline
 from support.tenon import ROOT, Tenon
+from tools import install, moto
 from tools.localcluster import Cluster, Options, Ports
 
 
@@ -79,6 +82,49 @@ def start_confined(cluster, start_tenon):
         kubeconfig = cluster.service_account_kubeconfig("tenon", "kube-system")
         election = ("--leader-election-namespace", "kube-system")
         return start_tenon(*QUICK, *election, *flags, kubeconfig=kubeconfig)
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def _shared_aws(tmp_path_factory):
+    try:
+        python = moto.find_python()
+    except install.InstallError as error:
+        pytest.skip(str(error))
+    with closing(Ports()) as ports:
+        shared = Aws(python, ports, tmp_path_factory.mktemp("aws") / "endpoint.log")
+        yield shared
+        shared.kill()
+
+
+@pytest.fixture
+def aws(_shared_aws):
+    """A fresh simulated account. A malformed or badly signed request fails the test."""
+    _shared_aws.reset()
+    yield _shared_aws
+    assert _shared_aws.violations() == []
+
+
+@pytest.fixture
+def kubelets(api, aws):
+    with closing(Kubelets(api, aws)) as running:
+        yield running
+
+
+@pytest.fixture
+def start_on_aws(aws, cluster, start_tenon):
+    """As `start_tenon`, with `--provider aws` and only the permissions in deploy/rbac.yaml."""
+
+    def start(*flags, env=None):
+        cluster.api.apply_all(ROOT / "deploy/rbac.yaml")
+        return start_tenon(
+            *("--cluster-name", CLUSTER, "--interruption-queue", CLUSTER),
+            *("--batch-idle-duration", "300ms", "--disable-leader-election", *flags),
+            command=["run", "--provider", "aws"],
+            kubeconfig=cluster.service_account_kubeconfig("tenon", "kube-system"),
+            env=env or aws.env,
+        )
 
     return start
 
