@@ -1,11 +1,12 @@
 cmake_minimum_required(VERSION 3.18)
-project(tenon VERSION 0.1.0 LANGUAGES C)
+project(tenon VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TENON_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TENON_TESTS "Build the unit tests" ${TENON_SANITIZE})
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE AND NOT TENON_SANITIZE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -17,6 +18,7 @@ set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
 find_package(Threads REQUIRED)
@@ -25,8 +27,8 @@ pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
   libcurl openssl libevent libevent_openssl libcjson yaml-0.1)
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes
-  -Wmissing-prototypes -Wno-missing-field-initializers
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla
+  "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>" -Wno-missing-field-initializers
   # Plans must not depend on whether the processor fuses a multiplication and an addition.
   -ffp-contract=off)
 if(TENON_SANITIZE)
@@ -39,7 +41,7 @@ include(cmake/embed.cmake)
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "/src/cli/main\\.c$")
-add_library(tenon_core STATIC ${SOURCES})
+add_library(tenon_core STATIC ${SOURCES} src/cloud/aws/boot/toml.cpp)
 embed_file(tenon_core ec2_instance_types_csv data/ec2-instance-types.csv)
 embed_file(tenon_core fields_yaml data/fields.yaml)
 embed_file(tenon_core node_pool_crd_yaml deploy/crds/nodepools.yaml)
@@ -47,6 +49,16 @@ target_include_directories(tenon_core PUBLIC src)
 target_link_libraries(tenon_core PUBLIC PkgConfig::LIBS Threads::Threads m)
 set_source_files_properties(src/base/version.c PROPERTIES
   COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}")
+
+# toml++ is used as headers alone, and the C++ runtime is linked in: loading either as a shared
+# library would cost memory in every process, whether or not it ever reads TOML.
+find_path(TOMLPLUSPLUS_INCLUDE toml++/toml.h REQUIRED)
+target_include_directories(tenon_core SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE})
+set_source_files_properties(src/cloud/aws/boot/toml.cpp PROPERTIES
+  COMPILE_OPTIONS "-Os;-g0;-fno-exceptions;-fno-sanitize=all")
+if(NOT TENON_SANITIZE)
+  target_link_options(tenon_core PUBLIC -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+endif()
 
 add_executable(tenon src/cli/main.c)
 target_link_libraries(tenon PRIVATE tenon_core)

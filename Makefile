@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 PYTEST_FLAGS ?= --numprocesses 2 --dist loadfile
 
-C_FILES = $(shell find $(wildcard src tests bench) -name '*.[ch]')
+C_FILES = $(shell find $(wildcard src tests bench) -name '*.[ch]' -o -name '*.cpp')
 SHELL_FILES = .ci/run $(wildcard tools/*.sh)
 RUFF = $(PYTHON) -m tools.ruff
 

@@ -18,3 +18,11 @@ foreach(source ${TESTS})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# Each drivers/NAME.c is a program, drive_NAME, through which Python tests reach pure code.
+file(GLOB DRIVERS CONFIGURE_DEPENDS drivers/*.c)
+foreach(source ${DRIVERS})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(drive_${name} ${source})
+  target_link_libraries(drive_${name} PRIVATE tenon_core)
+endforeach()

@@ -6,8 +6,9 @@ set -eu
 packages_of() {
     case $1 in
     build)
-        echo gcc libc6-dev cmake ninja-build pkg-config tzdata
+        echo gcc g++ libc6-dev cmake ninja-build pkg-config tzdata
         echo libcurl4-openssl-dev libssl-dev libevent-dev libcjson-dev libyaml-dev
+        echo libtomlplusplus-dev
         ;;
     cluster) echo python3 python3-yaml openssl ca-certificates util-linux ;;
     test) echo libcmocka-dev python3-pytest python3-pytest-xdist procps ;;

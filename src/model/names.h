@@ -17,6 +17,7 @@
 #define LABEL_CAPACITY_TYPE "karpenter.sh/capacity-type"
 #define LABEL_REGISTERED "karpenter.sh/registered"
 #define LABEL_INITIALIZED "karpenter.sh/initialized"
+#define LABEL_DO_NOT_SYNC_TAINTS "karpenter.sh/do-not-sync-taints"
 
 /* The key under which a term's matchFields are held. No label can have it. */
 #define FIELD_NODE_NAME "(node name)"

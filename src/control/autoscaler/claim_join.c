@@ -5,8 +5,6 @@
 #include "control/autoscaler/claim_stages.h"
 #include "control/autoscaler/gate.h"
 
-#define LABEL_DO_NOT_SYNC_TAINTS "karpenter.sh/do-not-sync-taints"
-
 static void add_absent_taints(struct json *list, struct taints wanted, struct taints present)
 {
     VEC_EACH(taint, &wanted)

@@ -26,6 +26,7 @@ struct boot_input {
     const struct aws_resolved *resolved;
     const struct node_claim *claim; /* NULL to validate the class */
     struct boot_variant variant;
+    bool ignore_reservations; /* the ReservedCapacity gate is off: EC2 may use any open one */
 };
 
 /* The value of CreateLaunchTemplate's LaunchTemplateData, for the caller to free. Nothing in it
