@@ -100,7 +100,10 @@ def _shared_aws(tmp_path_factory):
 
 @pytest.fixture
 def aws(_shared_aws):
-    """A fresh simulated account. A malformed or badly signed request fails the test."""
+    """A fresh simulated account.
+
+    A request that is malformed, badly signed or outside deploy/iam-policy.json fails the test.
+    """
     _shared_aws.reset()
     yield _shared_aws
     assert _shared_aws.violations() == []

@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 from http.client import HTTPConnection
 from pathlib import Path
 
-from support.tenon import clean_environment
+from support.tenon import ROOT, clean_environment
 from tools.localcluster import Process, eventually
 from tools.localcluster.processes import LOOPBACK
 
 CLUSTER = "test"
 REGION = "us-west-2"
+POLICY = ROOT / "deploy/iam-policy.json"
 
 
 def provider_id(instance):
@@ -33,7 +34,7 @@ class Aws(Process):
     def __init__(self, python, ports, log_path):
         self.port = ports.take()
         env = {"PYTHONPATH": Path(__file__).parent, "MOTO_EC2_LOAD_DEFAULT_AMIS": "false"}
-        command = [python, "-m", "endpoint", str(self.port), str(ports.take())]
+        command = [python, "-m", "endpoint", str(self.port), str(ports.take()), POLICY]
         super().__init__(command, log_path, clean_environment(env))
 
     def reset(self):
@@ -53,31 +54,35 @@ class Aws(Process):
 
         denied: IAM actions. expired_keys: access key IDs. page_size: items in a page.
         invisible_seconds: how long EC2 denies that a new instance exists.
+        shutdown_seconds: how long a terminated one is shutting down. version: the EKS cluster's.
         shortages: offerings without capacity, each any of InstanceType, AvailabilityZone, SubnetId
         and Lifecycle, with an optional error `code`.
-        reservations, placement_groups, statuses: as boto3 would return them.
+        images, reservations, placement_groups, statuses: as boto3 would return them.
         """
         self._command("set", **settings)
 
     def fail(self, **actions):
         """fail(CreateFleet=["throttle", "lose"]) spoils an action's next calls, dry runs apart.
 
-        A throttled call has no effect. With "lose", "empty" and "hold" it has, and the reply
-        is dropped, emptied or never sent.
+        With "throttle", "error" (a 500) and "blank" (a valid reply that lists nothing) the call
+        has no effect. With "lose", "empty" and "hold" it has, and the reply is dropped, has no
+        body or never comes.
         """
-        faults = [
-            {"action": action, "kind": kind, "times": 1}
-            for action, kinds in actions.items()
-            for kind in kinds
-        ]
-        self.script(faults=faults)
+        self.script(faults=actions)
+
+    def amend(self, instance_id, **fields):
+        """Change how EC2 describes an instance."""
+        self._command("amend", instance_id=instance_id, **fields)
 
     def boto(self, service, method, **parameters):
         """Call moto directly, unrecorded."""
         return self._command("boto", service=service, method=method, **parameters)
 
     def calls(self, action=None):
-        """tenon's calls; if of one action, without the dry runs."""
+        """tenon's calls; if of one action, without the dry runs.
+
+        Each has its service, action, request, key and fault, and then `done` or an `error`.
+        """
         return [
             call
             for call in self._command("calls")

@@ -3,6 +3,7 @@
 import threading
 import time
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -21,15 +22,14 @@ class Kubelets:
         self._api, self._aws = api, aws
         self._heartbeats = {}
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run)
-        self._thread.start()
+        self._running = ThreadPoolExecutor().submit(self._run)
 
     def close(self):
         self._stopping.set()
-        self._thread.join()
+        self._running.result()
 
     def _run(self):
-        while not self._stopping.wait(0.5):
+        while not self._stopping.wait(0.25):
             for instance in self._aws.instances():
                 if "bottlerocket" in instance.get("Image", {}).get("Name", ""):
                     self._keep_alive(instance)
@@ -39,7 +39,7 @@ class Kubelets:
                     self._serve(pod)
 
     def _keep_alive(self, instance):
-        name = instance["PrivateDnsName"]
+        name = node_name(instance)
         if name not in self._heartbeats:
             self._api.create(_node(instance))
         elif time.monotonic() < self._heartbeats[name] + HEARTBEAT_SECONDS:
@@ -59,6 +59,10 @@ class Kubelets:
             self._api.patch("Pod", name, {"status": status}, namespace, "status")
 
 
+def node_name(instance):
+    return f"{instance['InstanceId']}.{REGION}.compute.internal"
+
+
 def _now(seconds="%S"):
     return datetime.now(UTC).strftime(f"%Y-%m-%dT%H:%M:{seconds}Z")
 
@@ -69,10 +73,10 @@ def _ready():
 
 def _node(instance):
     settings = tomllib.loads(user_data(instance))["settings"]["kubernetes"]
-    name = instance["PrivateDnsName"]
+    name = node_name(instance)
     taints = [
         {"key": key, "value": entry.partition(":")[0], "effect": entry.partition(":")[2]}
-        for key, entries in settings["node-taints"].items()
+        for key, entries in settings.get("node-taints", {}).items()
         for entry in entries
     ]
     cpus = instance["Type"]["VCpuInfo"]["DefaultVCpus"]
@@ -83,7 +87,7 @@ def _node(instance):
     status = {"capacity": capacity, "allocatable": capacity | usable, "conditions": [_ready()]}
     spec = {"providerID": provider_id(instance), "taints": taints}
     node = manifest("v1", "Node", name, spec=spec, status=status)
-    node["metadata"]["labels"] = settings["node-labels"] | {
+    node["metadata"]["labels"] = settings.get("node-labels", {}) | {
         "kubernetes.io/hostname": name,
         "kubernetes.io/os": "linux",
         "kubernetes.io/arch": instance["Image"]["Architecture"].replace("x86_64", "amd64"),

@@ -1,4 +1,6 @@
-"""Serves moto, and the scripted endpoint in front of it: python -m endpoint PORT MOTO_PORT
+"""Serves moto, and the scripted endpoint in front of it:
+
+    python -m endpoint PORT MOTO_PORT IAM_POLICY
 
 Tests steer it with POST /script/COMMAND, whose body holds the arguments as JSON.
 """
@@ -8,6 +10,7 @@ import logging
 import sys
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from moto.server import ThreadedMotoServer
 
@@ -17,29 +20,32 @@ from .account import LOOPBACK, Account
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, port, moto_port):
+    def __init__(self, port, moto_port, policy_path):
         super().__init__((LOOPBACK, port), Handler)
-        self.moto_port = moto_port
+        self.moto_port, self.policy_path = moto_port, policy_path
         self.account = None
 
     def reset(self):
         if self.account:
             self.account.released.set()
-        self.account = Account(self.moto_port)
+        self.account = Account(self.moto_port, self.policy_path)
         return self.account.seeded
 
-    def command(self, name, arguments):
+    def _commands(self):
         account = self.account
-        commands = {
-            "reset": self.reset,
+        return {
             "set": lambda **settings: account.script.update(settings),
-            "calls": lambda: list(account.calls),
+            "calls": lambda: [dict(call) for call in account.calls],
             "violations": lambda: account.violations,
-            "instances": lambda: account.instances(),
-            "boto": lambda service, method, **kw: getattr(account.client(service), method)(**kw),
+            "instances": account.instances,
+            "boto": account.boto,
+            "amend": account.compute.amend,
         }
+
+    def command(self, name, arguments):
         try:
-            return 200, json.dumps(commands[name](**arguments), default=str).encode()
+            perform = self.reset if name == "reset" else self._commands()[name]
+            return 200, json.dumps(perform(**arguments), default=str).encode()
         except Exception as error:
             return 500, repr(error).encode()
 
@@ -71,9 +77,9 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    port, moto_port = map(int, sys.argv[1:])
+    port, moto_port = map(int, sys.argv[1:3])
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     ThreadedMotoServer(LOOPBACK, moto_port, verbose=False).start()
-    server = Server(port, moto_port)
+    server = Server(port, moto_port, Path(sys.argv[3]))
     print("listening", flush=True)
     server.serve_forever()

@@ -1,14 +1,16 @@
-"""Fleets, templates and instances. moto holds them; this adds what EC2 does and moto does not."""
+"""Instances and their profiles. moto holds them; this adds what EC2 does and moto does not."""
 
-import base64
 import threading
 import time
 
+from botocore.exceptions import ClientError
+
 from .filters import having, select, tags_of
-from .market import TYPES, ZONES, price
+from .market import TYPES, ZONES
+from .templates import Templates
 from .wire import Refusal, Violation
 
-USER_DATA_LIMIT = 16384
+PENDING_SECONDS = 1
 INSTANCE_FILTERS = {
     "instance-id": "InstanceId",
     "instance-state-name": "State.Name",
@@ -29,48 +31,27 @@ class Compute:
     def __init__(self, script, market, client):
         self.script, self.market, self.client = script, market, client
         self.ec2 = client("ec2")
-        self.launched = {}
-        self._visible_at = {}
-        self._replies = {}
-        self._lock = threading.Lock()
-
-    def CreateLaunchTemplate(self, request):
-        user_data = request["LaunchTemplateData"].get("UserData", "")
-        if len(base64.b64decode(user_data, validate=True)) > USER_DATA_LIMIT:
-            raise Refusal("InvalidUserData.Malformed", "User data is limited to 16384 bytes.")
-        if "ClientToken" in request:
-            return self._once(request, lambda: self.ec2.create_launch_template(**request))
-        return None
-
-    def DeleteLaunchTemplate(self, request):
-        self._template(request)
-
-    def RunInstances(self, request):
-        if not request.get("DryRun"):
-            raise Violation("RunInstances is only for dry runs")
-        raise Refusal("DryRunOperation", status=412)
-
-    def CreateFleet(self, request):
-        if request.get("DryRun"):
-            raise Refusal("DryRunOperation", status=412)
-        if request.get("Type") != "instant":
-            raise Violation("a fleet must be instant")
-        return self._once(request, lambda: self._fleet(request))
+        self.templates = Templates(self.ec2)
+        self._amended = {}
+        self._launched_at, self._terminated_at = {}, {}
+        self._listing = None
+        self._lock = threading.RLock()
 
     def DescribeInstances(self, request):
         wanted = request.get("InstanceIds")
         if wanted and "MaxResults" in request:
             raise Violation("DescribeInstances takes InstanceIds or MaxResults, not both")
-        found = [item for item in self.instances() if self._is_visible(item["InstanceId"])]
-        _require_all(wanted or [], {item["InstanceId"] for item in found})
-        found = select(having(found, "InstanceId", wanted), request, INSTANCE_FILTERS)
+        if any(len(entry["Values"]) > 200 for entry in request.get("Filters", [])):
+            raise Refusal("FilterLimitExceeded")
+        found = select(self._visible(wanted), request, INSTANCE_FILTERS)
         return {"Reservations": [{"Instances": [item]} for item in found]}
 
     def TerminateInstances(self, request):
-        _require_all(request["InstanceIds"], set(filter(self._is_visible, request["InstanceIds"])))
+        for instance in self._visible(request["InstanceIds"]):
+            self._terminated_at.setdefault(instance["InstanceId"], time.monotonic())
 
     def CreateTags(self, request):
-        self.DescribeInstances({"InstanceIds": [r for r in request["Resources"] if r[:2] == "i-"]})
+        self._visible([found for found in request["Resources"] if found.startswith("i-")])
 
     def DescribeInstanceStatus(self, request):
         found = having(self.script["statuses"], "InstanceId", request.get("InstanceIds"))
@@ -83,128 +64,93 @@ class Compute:
         found = [item | {"Tags": None} for item in profiles if item["Path"].startswith(prefix)]
         for role in (role for item in found for role in item["Roles"]):
             role.pop("AssumeRolePolicyDocument", None)
-        return {"InstanceProfiles": found, "IsTruncated": False}
+        return {"InstanceProfiles": found}
+
+    def profile_of(self, data):
+        """The instance profile that a template's data names, if any."""
+        named = data.get("IamInstanceProfile")
+        if not named:
+            return None
+        name = named.get("Name") or named["Arn"].rpartition("/")[2]
+        try:
+            found = self.client("iam").get_instance_profile(InstanceProfileName=name)
+        except ClientError:
+            message = f"Value ({name}) for parameter iamInstanceProfile.name is invalid."
+            message += " Invalid IAM Instance Profile name"
+            raise Refusal("InvalidParameterValue", message) from None
+        return found["InstanceProfile"]
 
     def instances(self):
+        """Every instance as it really is. moto is slow to list them, so the listing is kept."""
         with self._lock:
-            reservations = self.ec2.describe_instances()["Reservations"]
-        found = (item for reservation in reservations for item in reservation["Instances"])
-        return [item | self.launched.get(item["InstanceId"], {}) for item in found]
+            if self._listing is None:
+                self._listing = self.ec2.describe_instances()["Reservations"]
+            found = (item for reservation in self._listing for item in reservation["Instances"])
+            return [item | self._amended.get(item["InstanceId"], {}) for item in found]
 
-    def _is_visible(self, instance_id):
-        return self._visible_at.get(instance_id, 0) <= time.monotonic()
-
-    def _once(self, request, act):
-        """A repeated token gets the first reply, but only for the same parameters."""
+    def changed(self):
         with self._lock:
-            token = request.get("ClientToken") or object()
-            if isinstance(token, str) and len(token) > 64:
-                raise Violation("ClientToken is longer than 64 characters")
-            if token not in self._replies:
-                self._replies[token] = (request, act())
-            first, reply = self._replies[token]
-        if first != request:
-            raise Refusal("IdempotentParameterMismatch")
-        return reply
+            self._listing = None
 
-    def _template(self, named):
-        key = "LaunchTemplateId" if "LaunchTemplateId" in named else "LaunchTemplateName"
-        templates = self.ec2.describe_launch_templates()["LaunchTemplates"]
-        for template in having(templates, key, [named[key]]):
-            versions = self.ec2.describe_launch_template_versions(
-                LaunchTemplateId=template["LaunchTemplateId"]
-            )
-            return versions["LaunchTemplateVersions"][-1]
-        raise Refusal(f"Invalid{key}.NotFound" + ("Exception" if key.endswith("Name") else ""))
+    def amend(self, instance_id, **fields):
+        self._amended[instance_id] = self._amended.get(instance_id, {}) | fields
 
-    def _fleet(self, request):
-        target = request["TargetCapacitySpecification"]
-        spot = target["DefaultTargetCapacityType"] == "spot"
-        lifecycle = "spot" if spot else "on-demand"
-        reply = {"FleetId": f"fleet-{len(self._replies):08}", "Errors": [], "Instances": []}
-        for named, template, override in self._choices(request, spot):
-            entry = {"LaunchTemplateSpecification": named, "Overrides": override}
-            entry = {"LaunchTemplateAndOverrides": entry, "Lifecycle": lifecycle}
-            if code := self._shortage(override, lifecycle):
-                reply["Errors"].append(entry | {"ErrorCode": code, "ErrorMessage": "scripted"})
-                continue
-            ids = [
-                self._launch(request, reply["FleetId"], template, override, spot)
-                for _ in range(target["TotalTargetCapacity"])
-            ]
-            entry |= {"InstanceIds": ids, "InstanceType": override["InstanceType"]}
-            return reply | {"Instances": [entry]}
-        return reply
-
-    def _choices(self, request, spot):
-        """Every override, checked, and the best first."""
-        subnets = self.ec2.describe_subnets()["Subnets"]
-        zones = {subnet["SubnetId"]: subnet["AvailabilityZone"] for subnet in subnets}
-        choices = []
-        for config in request["LaunchTemplateConfigs"]:
-            named = config["LaunchTemplateSpecification"]
-            template = self._template(named)
-            for override in config["Overrides"]:
-                zone = zones[override["SubnetId"]]
-                image = override.get("ImageId") or template["LaunchTemplateData"]["ImageId"]
-                runs = TYPES[override["InstanceType"]]["ProcessorInfo"]["SupportedArchitectures"]
-                if self.market.images[image]["Architecture"] not in runs:
-                    raise Violation(f"{override} cannot run {image}")
-                if override.get("AvailabilityZone", zone) != zone:
-                    raise Violation(f"{override} names another zone than its subnet's")
-                filled = override | {"AvailabilityZone": zone, "ImageId": image}
-                choices.append((named, template, filled))
-        options = request.get("SpotOptions" if spot else "OnDemandOptions", {})
-
-        def rank(choice):
-            override = choice[2]
-            if "prioritized" in options.get("AllocationStrategy", ""):
-                return override["Priority"]
-            return price(override["InstanceType"], override["AvailabilityZone"] if spot else None)
-
-        return sorted(choices, key=rank)
-
-    def _shortage(self, override, lifecycle):
-        offering = override | {"Lifecycle": lifecycle}
-        for shortage in self.script["shortages"]:
-            if all(offering[key] == value for key, value in shortage.items() if key != "code"):
-                return shortage.get("code", "InsufficientInstanceCapacity")
-        return None
-
-    def _launch(self, request, fleet_id, template, override, spot):
-        data = template["LaunchTemplateData"]
-        tags = {"aws:ec2:fleet-id": fleet_id}
-        tags["aws:ec2launchtemplate:id"] = template["LaunchTemplateId"]
-        for source in (data, request):
-            for entry in having(source.get("TagSpecifications", []), "ResourceType", ["instance"]):
-                tags |= tags_of(entry)
-        groups = data.get("SecurityGroupIds") or data["NetworkInterfaces"][0]["Groups"]
-        tag_list = [{"Key": key, "Value": value} for key, value in tags.items()]
-        (instance,) = self.ec2.run_instances(
-            **{key: override[key] for key in ("ImageId", "InstanceType", "SubnetId")},
-            MinCount=1,
-            MaxCount=1,
-            SecurityGroupIds=groups,
-            TagSpecifications=[{"ResourceType": "instance", "Tags": tag_list}],
-        )["Instances"]
-        instance_id, zone = instance["InstanceId"], override["AvailabilityZone"]
-        reservation = data.get("CapacityReservationSpecification", {})
-        self._visible_at[instance_id] = time.monotonic() + self.script["invisible_seconds"]
-        self.launched[instance_id] = reservation.get("CapacityReservationTarget", {}) | {
-            "ClientToken": request.get("ClientToken"),
-            "Placement": {"Tenancy": "default", **data.get("Placement", {})}
-            | {"AvailabilityZone": zone, "AvailabilityZoneId": ZONES[zone]},
-            "InstanceLifecycle": "spot" if spot else None,
-            "SpotInstanceRequestId": f"sir-{instance_id[2:10]}" if spot else None,
-            # These three are for the tests; no reply has a place for them.
-            "Template": template,
-            "Type": TYPES[override["InstanceType"]],
-            "Image": self.market.images[override["ImageId"]],
+    def launch(self, tags, template, override, **fields):
+        data, zone = template["LaunchTemplateData"], override["AvailabilityZone"]
+        groups = data.get("SecurityGroupIds") or data.get("NetworkInterfaces", [{}])[0].get(
+            "Groups"
+        )
+        for entry in having(data.get("TagSpecifications", []), "ResourceType", ["instance"]):
+            tags = tags_of(entry) | tags
+        tags = tags | {
+            "aws:ec2launchtemplate:id": template["LaunchTemplateId"],
+            "aws:ec2launchtemplate:version": str(template["VersionNumber"]),
         }
-        return instance_id
+        tag_list = [{"Key": key, "Value": value} for key, value in tags.items()]
+        placement = {"Tenancy": "default", **data.get("Placement", {})}
+        reservation = data.get("CapacityReservationSpecification", {})
+        profile = self.profile_of(data)
+        with self._lock:
+            (instance,) = self.ec2.run_instances(
+                **{key: override[key] for key in ("ImageId", "InstanceType", "SubnetId")},
+                MinCount=1,
+                MaxCount=1,
+                SecurityGroupIds=groups or [],
+                TagSpecifications=[{"ResourceType": "instance", "Tags": tag_list}],
+            )["Instances"]
+            self._launched_at[instance["InstanceId"]] = time.monotonic()
+            self.amend(
+                instance["InstanceId"],
+                **reservation.get("CapacityReservationTarget", {}),
+                **fields,
+                Placement=placement | {"AvailabilityZone": zone, "AvailabilityZoneId": ZONES[zone]},
+                IamInstanceProfile=profile and {"Arn": profile["Arn"]},
+                MetadataOptions=data.get("MetadataOptions"),
+                # These three are for the tests; no reply has a place for them.
+                Template=template,
+                Type=TYPES[override["InstanceType"]],
+                Image=self.market.images[override["ImageId"]],
+            )
+            self.changed()
+        return instance["InstanceId"]
+
+    def _visible(self, wanted):
+        """The instances as EC2 describes them: new ones late, and with the passing states."""
+        found = []
+        for item in having(self.instances(), "InstanceId", wanted):
+            age = _since(self._launched_at, item)
+            state = item["State"]
+            if _since(self._terminated_at, item) < self.script["shutdown_seconds"]:
+                state = {"Code": 32, "Name": "shutting-down"}
+            elif age < PENDING_SECONDS and state["Name"] == "running":
+                state = {"Code": 0, "Name": "pending"}
+            if age >= self.script["invisible_seconds"]:
+                found.append(item | {"State": state})
+        if missing := sorted(set(wanted or []) - {item["InstanceId"] for item in found}):
+            message = f"The instance IDs '{', '.join(missing)}' do not exist"
+            raise Refusal("InvalidInstanceID.NotFound", message)
+        return found
 
 
-def _require_all(wanted, known):
-    if missing := [instance_id for instance_id in wanted if instance_id not in known]:
-        message = f"The instance IDs '{', '.join(missing)}' do not exist"
-        raise Refusal("InvalidInstanceID.NotFound", message)
+def _since(times, instance):
+    return time.monotonic() - times.get(instance["InstanceId"], float("-inf"))

@@ -10,6 +10,8 @@ from moto.ec2.models.instance_types import INSTANCE_TYPES
 from .filters import having, select
 from .wire import Refusal
 
+ACCOUNT = "123456789012"
+CLUSTER = "test"
 REGION = "us-west-2"
 ZONES = {"us-west-2a": "usw2-az2", "us-west-2b": "usw2-az1", "us-west-2c": "usw2-az3"}
 # Each family's price against m5's. The figures are made up, so that a test can tell them from
@@ -40,16 +42,20 @@ def price(name, zone=None):
 
 
 class Market:
-    """Methods named after an action answer it."""
+    """Methods named after an action answer it, or return None to leave it to moto."""
 
     def __init__(self, script):
         self.script = script
-        self.images = {}
+        self._images = {}
         self.add_image("ami-123", "custom-x86_64")
         self.add_image("ami-456", "custom-arm64")
 
+    @property
+    def images(self):
+        return self._images | {image["ImageId"]: image for image in self.script["images"]}
+
     def add_image(self, image_id, name):
-        self.images[image_id] = {
+        self._images[image_id] = {
             "ImageId": image_id,
             "Name": name,
             "Architecture": "arm64" if "arm64" in name else "x86_64",
@@ -62,6 +68,8 @@ class Market:
 
     def GetParameter(self, request):
         path = request["Name"]
+        if not path.startswith("/aws/"):
+            return None
         if not any(re.fullmatch(f"/aws/service/{alias}/image_id", path) for alias in ALIAS_PATHS):
             raise Refusal("ParameterNotFound")
         image_id = "ami-" + hashlib.sha256(path.encode()).hexdigest()[:17]
@@ -70,6 +78,12 @@ class Market:
 
     def DescribeImages(self, request):
         images = having(list(self.images.values()), "ImageId", request.get("ImageIds"))
+        if owners := set(request.get("Owners", [])):
+            owners |= {ACCOUNT} if "self" in owners else set()
+            images = [i for i in images if owners & {i.get("OwnerId"), i.get("ImageOwnerAlias")}]
+        if not request.get("IncludeDeprecated") and "ImageIds" not in request:
+            now = datetime.now(UTC).isoformat()
+            images = [image for image in images if image.get("DeprecationTime", "9") > now]
         fields = {"image-id": "ImageId", "name": "Name", "state": "State"}
         return {"Images": select(images, request, fields)}
 
@@ -111,6 +125,7 @@ class Market:
         wanted = request.get("CapacityReservationIds")
         found = having(self.script["reservations"], "CapacityReservationId", wanted)
         fields = {"state": "State", "owner-id": "OwnerId"}
+        fields["capacity-reservation-id"] = "CapacityReservationId"
         fields["instance-match-criteria"] = "InstanceMatchCriteria"
         return {"CapacityReservations": select(found, request, fields)}
 
@@ -125,8 +140,8 @@ class Market:
     def DescribeCluster(self, request):
         cluster = {
             "name": request["name"],
-            "arn": f"arn:aws:eks:{REGION}:123456789012:cluster/{request['name']}",
-            "version": "1.34",
+            "arn": f"arn:aws:eks:{REGION}:{ACCOUNT}:cluster/{request['name']}",
+            "version": self.script["version"],
             "endpoint": "https://cluster.invalid",
             "certificateAuthority": {"data": "Y2VydGlmaWNhdGU="},
             "kubernetesNetworkConfig": {"serviceIpv4Cidr": "10.100.0.0/16", "ipFamily": "ipv4"},

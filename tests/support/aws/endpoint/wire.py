@@ -33,6 +33,11 @@ class Refusal(Exception):
         super().__init__(message or code)
         self.code, self.status = code, status
 
+    @classmethod
+    def from_boto(cls, error):
+        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+        return cls(error.response["Error"]["Code"], error.response["Error"]["Message"], status)
+
 
 @cache
 def model(service):
@@ -43,7 +48,9 @@ def protocol(service):
     return PROTOCOLS.get(service, "json")
 
 
-def check_signature(signed, secret, method, path, headers, body):
+def check_signature(signed, key, method, path, headers, body):
+    if headers.get("X-Amz-Security-Token") != key.get("SessionToken"):
+        raise Violation("the session token is not the key's")
     names = signed["headers"].split(";")
     required = {"host"} | {name.lower() for name in headers if name.lower().startswith("x-amz-")}
     if missing := required - set(names):
@@ -51,7 +58,8 @@ def check_signature(signed, secret, method, path, headers, body):
     url = f"http://{headers['Host']}{path}"
     request = AWSRequest(method, url, {name: headers[name] for name in names}, body)
     request.context["timestamp"] = headers["X-Amz-Date"]
-    signer = SigV4Auth(Credentials(signed["key"], secret), signed["service"], signed["region"])
+    credentials = Credentials(signed["key"], key["SecretAccessKey"])
+    signer = SigV4Auth(credentials, signed["service"], signed["region"])
     text = signer.string_to_sign(request, signer.canonical_request(request))
     if signer.signature(text, request) != signed["signature"]:
         raise Violation("the signature differs from botocore's")
