@@ -64,7 +64,8 @@ static bool binds_by_itself(const struct boot_node *node)
         if (release || !image->name || !text_equal(image->id, node->input->variant.image_id))
             continue;
 
-        const char *mark = strstr(image->name, "-v1.");
+        const char *product = strstr(image->name, "bottlerocket");
+        const char *mark = product ? strstr(product, "-v1.") : NULL;
 
         release = mark ? mark + 2 : NULL;
     }

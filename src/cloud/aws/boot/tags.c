@@ -7,6 +7,7 @@
 #include "codec/field.h"
 
 #define MAX_TAGS 50
+#define OWN_TAGS 6 /* on an instance: those set here, the claim's and Name */
 #define MAX_KEY_CHARACTERS 128
 #define MAX_VALUE_CHARACTERS 256
 
@@ -61,9 +62,9 @@ struct json *boot_tags(const char *cluster, const struct node_class *class, cons
     json_set_string(all, TAG_NODE_CLASS, class->name);
     if (pool)
         json_set_string(all, TAG_NODE_POOL, pool);
-    if (json_count(all) > MAX_TAGS)
-        field_objection(&d, written, NULL, "with tenon's own there are %zu, and EC2 allows %d",
-                        json_count(all), MAX_TAGS);
+    if (json_count(written) - (json_get(written, "Name") != NULL) > MAX_TAGS - OWN_TAGS)
+        field_objection(&d, written, NULL, "EC2's limit leaves room for %d tags besides Name",
+                        MAX_TAGS - OWN_TAGS);
     if (!decoder_check(&d, err))
         return NULL;
 

@@ -213,12 +213,14 @@ static void add_enclave(const struct node_claim *claim, struct json *data)
             json_set_bool(json_ensure_object(data, "EnclaveOptions"), "Enabled", true);
 }
 
-/* A fleet request can tag neither of these. */
+/* A fleet request can tag neither of these. The IAM policy asks for a pool's tag, if only an empty
+ * one, in a dry run too. */
 static bool add_tags(const struct boot_input *input, struct json *data, struct error *err)
 {
     const char *pool =
         input->claim ? labels_get_text(input->claim->meta.labels, LABEL_NODE_POOL) : NULL;
-    AUTO_JSON struct json *tags = boot_tags(input->facts->name, input->class, pool, err);
+    AUTO_JSON struct json *tags =
+        boot_tags(input->facts->name, input->class, pool ? pool : "", err);
 
     if (!tags)
         return false;

@@ -89,6 +89,29 @@ bool overlay(toml::table &table, const json *over, const char *const *shared, st
     return true;
 }
 
+/* toml++ 3.3 leaves out the quotes that these characters call for, so such a key would be read as
+ * other settings. No Bottlerocket setting, label or taint has one. */
+bool check_keys(const toml::node &node, struct error *err)
+{
+    if (const toml::array *array = node.as_array()) {
+        for (const toml::node &item : *array)
+            if (!check_keys(item, err))
+                return false;
+    } else if (const toml::table *table = node.as_table()) {
+        for (const auto &[key, value] : *table) {
+            size_t fault = key.str().find_first_of("\n\t'");
+
+            if (fault != std::string_view::npos)
+                return error_set(err, ERROR_INVALID,
+                                 "the key that starts \"%.*s\" has a line break, tab or apostrophe",
+                                 static_cast<int>(fault), key.data());
+            if (!check_keys(value, err))
+                return false;
+        }
+    }
+    return true;
+}
+
 } // namespace
 
 bool toml_overlay(const char *text, const json *over, const char *const *shared, buf *out,
@@ -100,7 +123,7 @@ bool toml_overlay(const char *text, const json *over, const char *const *shared,
         return error_set(err, ERROR_INVALID, "line %u: malformed TOML: %s",
                          parsed.error().source().begin.line,
                          std::string(parsed.error().description()).c_str());
-    if (!overlay(parsed.table(), over, shared, err))
+    if (!overlay(parsed.table(), over, shared, err) || !check_keys(parsed.table(), err))
         return false;
 
     std::ostringstream stream;
