@@ -206,11 +206,12 @@ static int64_t pod_limit(const struct ec2_class *class, const struct ec2_spec *s
 struct ec2_room ec2_capacity(const struct ec2_class *class, const struct ec2_spec *spec)
 {
     int64_t mib = spec->memory_mib - (text_equal(spec->arch, "arm64") ? GRAVITON_RESERVED_MIB : 0);
+    int64_t estimate = (mib - (int64_t)ceil((double)mib * class->memory_overhead)) * MIB;
     bool on_store = class->raid0 && spec->instance_store_gb;
 
     return (struct ec2_room){
         .cpu_milli = spec->vcpus * 1000,
-        .memory = (mib - (int64_t)ceil((double)mib * class->memory_overhead)) * MIB,
+        .memory = spec->seen_memory ? spec->seen_memory : estimate,
         .storage = on_store ? spec->instance_store_gb * GB : class->data_bytes,
         .pods = pod_limit(class, spec),
     };

@@ -82,7 +82,7 @@ static int64_t dedicated_ebs_slots(const char *size)
  * Xen takes 40 volumes. Nitro types from M7i and M7a on have a limit by size. Earlier ones share 28
  * slots (31 on bare metal) with network interfaces, accelerators and instance store disks. The VPC
  * CNI starts with two interfaces, and the table does not count disks, so two are assumed. */
-static int64_t estimate_ebs_slots(const struct ec2_spec *spec)
+int64_t ec2_estimate_ebs_slots(const struct ec2_spec *spec)
 {
     int64_t generation = whole(spec->labels[EC2_GENERATION]);
     const char *size = spec->labels[EC2_SIZE];
@@ -113,7 +113,7 @@ static void read_row(char *row, struct ec2_spec *spec)
     spec->vcpus = whole(spec->labels[EC2_CPU]);
     spec->memory_mib = whole(spec->labels[EC2_MEMORY]);
     spec->instance_store_gb = whole(spec->labels[EC2_LOCAL_NVME]);
-    spec->ebs_slots = estimate_ebs_slots(spec);
+    spec->ebs_slots = ec2_estimate_ebs_slots(spec);
 }
 
 struct ec2_specs ec2_specs_builtin(struct arena *arena)

@@ -50,8 +50,9 @@ struct ec2_spec {
     const char *arch; /* "amd64" or "arm64" */
     double price;     /* on demand, in dollars per hour; 0 if unknown */
     int64_t vcpus;
-    int64_t memory_mib; /* as advertised */
-    int64_t enis;       /* of the default network card */
+    int64_t memory_mib;  /* as advertised */
+    int64_t seen_memory; /* a real node's capacity, in bytes; 0 if none has been seen */
+    int64_t enis;        /* of the default network card */
     int64_t ipv4_per_eni;
     int64_t instance_store_gb;
     int64_t ebs_slots;                   /* volumes that it can attach, its own disks included */
@@ -66,6 +67,9 @@ struct ec2_specs {
 
 /* The table of data/ec2-instance-types.csv. */
 struct ec2_specs ec2_specs_builtin(struct arena *arena);
+
+/* `ebs_slots` for a type of which the rest is known. */
+int64_t ec2_estimate_ebs_slots(const struct ec2_spec *spec);
 
 /* What follows EC2_INSTANCE_LABEL_PREFIX in the key. */
 const char *ec2_label_suffix(enum ec2_label label);

@@ -2,6 +2,7 @@
 #include "cloud/offerings.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "model/names.h"
 
 const struct atom *choice_label(const struct choice *choice, const struct atom *key)
@@ -11,11 +12,17 @@ const struct atom *choice_label(const struct choice *choice, const struct atom *
     return value ? value : labels_get(choice->type->labels, key);
 }
 
+const char *offering_name(struct arena *arena, const char *type, const char *zone,
+                          const char *capacity_type)
+{
+    return arena_printf(arena, "%s/%s/%s", type, zone, capacity_type);
+}
+
 const char *choice_name(struct arena *arena, const struct choice *choice)
 {
-    return arena_printf(arena, "%s/%s/%s", choice->type->name->text,
-                        atom_text(choice_label(choice, KNOWN(LABEL_ZONE))),
-                        atom_text(choice_label(choice, KNOWN(LABEL_CAPACITY_TYPE))));
+    return offering_name(arena, choice->type->name->text,
+                         atom_text(choice_label(choice, KNOWN(LABEL_ZONE))),
+                         atom_text(choice_label(choice, KNOWN(LABEL_CAPACITY_TYPE))));
 }
 
 static bool provider_decides(const struct catalog *catalog, const struct atom *key)
@@ -156,10 +163,13 @@ void shortages_add_interrupted(struct shortages *shortages, const struct catalog
         return;
 
     struct choices choices = choices_for_claim(&arena, catalog, claim);
-    bool has_other = choices.count > (lost.offering->available ? 1U : 0U);
+    const char *name = choice_name(&arena, &lost);
+    bool has_other = false;
 
-    set_aside(shortages, choice_name(&arena, &lost),
-              now_ms + (has_other ? INTERRUPTED_MS : SHORTAGE_MS));
+    /* Offerings that differ in tenancy or partition share a name. */
+    for (uint32_t i = 0; i < choices.count && !has_other; i++)
+        has_other = !text_equal(choice_name(&arena, &choices.items[i]), name);
+    set_aside(shortages, name, now_ms + (has_other ? INTERRUPTED_MS : SHORTAGE_MS));
 }
 
 bool shortages_has(const struct shortages *shortages, const char *name)

@@ -26,6 +26,8 @@ struct choices {
 const struct atom *choice_label(const struct choice *choice, const struct atom *key);
 
 /* "type/zone/capacity-type" */
+const char *offering_name(struct arena *arena, const char *type, const char *zone,
+                          const char *capacity_type);
 const char *choice_name(struct arena *arena, const struct choice *choice);
 
 /* The available offerings that meet the claim's requirements and hold its requests: reserved,

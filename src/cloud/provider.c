@@ -86,6 +86,13 @@ void provider_set_aside(struct provider *provider, const struct node_claim *clai
     provider->ops->set_aside(provider, claim);
 }
 
+void provider_node_seen(struct provider *provider, const struct node_claim *claim,
+                        const struct node *node)
+{
+    if (provider->ops->node_seen)
+        provider->ops->node_seen(provider, claim, node);
+}
+
 void provider_acknowledge(struct provider *provider, const char *id)
 {
     provider->ops->acknowledge(provider, id);

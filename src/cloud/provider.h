@@ -115,6 +115,10 @@ MUST_CHECK bool provider_drift(struct provider *provider, const struct node_clai
 /* Stops selling, for a while, the offering that the claim was interrupted in. */
 void provider_set_aside(struct provider *provider, const struct node_claim *claim);
 
+/* Tells of an initialized claim's Node, from which the provider may correct its catalogs. */
+void provider_node_seen(struct provider *provider, const struct node_claim *claim,
+                        const struct node *node);
+
 /* The notice with this ID has been dealt with. */
 void provider_acknowledge(struct provider *provider, const char *id);
 
@@ -136,4 +140,8 @@ struct provider_ops {
     bool (*drift)(struct provider *provider, const struct node_claim *claim, const char **reason);
     void (*set_aside)(struct provider *provider, const struct node_claim *claim);
     void (*acknowledge)(struct provider *provider, const char *id);
+
+    /* May be NULL. */
+    void (*node_seen)(struct provider *provider, const struct node_claim *claim,
+                      const struct node *node);
 };

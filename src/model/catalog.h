@@ -55,6 +55,8 @@ struct catalog {
     } label_keys;
     const struct atom *volume_driver; /* a CSI driver, or NULL */
     bool spot_prices_assumed;
+    bool
+        provisional; /* it stands in for the cloud's list: a type that it lacks may still be sold */
     struct repair_rules repair_rules; /* empty for the usual ones: see model/repair.h */
 };
 

@@ -83,6 +83,7 @@ static bool is_discontinued(const struct drift_case *subject)
     const struct node_claim *claim = subject->host->claim;
 
     if (!subject->catalog_is_complete || !subject->catalog || !subject->catalog->types.count ||
+        subject->catalog->provisional ||
         subject->now_ms - claim->meta.created_ms <= CATALOG_GRACE_MS)
         return false;
 

@@ -29,6 +29,7 @@ static int64_t reconcile(struct task *task)
     if (!node || claim->meta.deleted_ms ||
         !conditions_true(claim->conditions, CONDITION_INITIALIZED))
         return NEVER_MS;
+    provider_node_seen(fleet_of(task->control)->provider, claim, node);
 
     SCOPED_STATUS_EDIT(edit, task, claim);
     const char *problem = shortfall(claim, node, &edit.arena);

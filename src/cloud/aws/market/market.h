@@ -35,7 +35,7 @@ void aws_market_lacks_spot(struct aws_market *market);
 void aws_market_lacks_reservation(struct aws_market *market, const char *id);
 void aws_market_lacks_addresses(struct aws_market *market, const char *subnet_id);
 
-/* An instance was launched into the reservation: it has one fewer until EC2's count changes.
+/* An instance was launched into the reservation: it has one fewer, though EC2's count may lag.
  * Follow it with aws_market_publish. */
 void aws_market_took_reservation(struct aws_market *market, const char *id);
 
