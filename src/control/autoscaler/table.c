@@ -102,6 +102,7 @@ static const struct controller_spec CONTROLLERS[] = {
         .ops = &CLAIM_CONSISTENCY,
         .watches = CLAIMS | NODES,
         .writes = {[KIND_NODE_CLAIM] = STATUS},
+        .cloud = "node seen",
     },
     {
         .name = "nodeclaim.garbagecollection",
