@@ -9,9 +9,13 @@ struct aws_instances *aws_instances_new(struct aws *aws);
 /* Accepts NULL. Free its operations first. */
 void aws_instances_free(struct aws_instances *instances);
 
-/* While started, it gives instances their node's name as the tag `Name`. */
 void aws_instances_start(struct aws_instances *instances);
 void aws_instances_stop(struct aws_instances *instances);
+
+/* While started, it gives the claim's instance the node's name as the tag `Name`, if it has none.
+ */
+void aws_instances_node_seen(struct aws_instances *instances, const struct node_claim *claim,
+                             const struct node *node);
 
 /* provider_get, provider_terminate and provider_list. */
 struct operation *aws_instances_get(struct aws_instances *instances, const struct instance_ref *ref,
@@ -32,7 +36,10 @@ struct aws_instance {
     const char *image_id;
     const char *subnet_id;
     VEC(const char *) security_groups; /* IDs, sorted */
-    const char *reservation_id;
+    const char *reservation_id;        /* only if it was launched as reserved */
+    const char *instance_profile;      /* its name */
+    const char *tenancy;
+    const char *partition;
     const char *placement_group_id;
     const char *placement_group_name;
     bool spot;
@@ -41,6 +48,7 @@ struct aws_instance {
     /* From its tags. */
     const char *claim_name;
     const char *claim_uid;
+    const char *class_hash;
     const char *name;
 };
 

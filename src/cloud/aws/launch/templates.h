@@ -25,7 +25,7 @@ struct aws_template_reply {
 
 typedef void aws_template_fn(void *context, const struct aws_template_reply *reply);
 
-/* Replies once a template with this LaunchTemplateData exists. `tags` is an object of strings. */
+/* Replies once a template with this LaunchTemplateData exists. `tags` is from boot_tags. */
 struct operation *aws_templates_ensure(struct aws_templates *templates, const struct json *data,
                                        const struct json *tags, aws_template_fn *done,
                                        void *context);

@@ -1,0 +1,343 @@
+#include "cloud/aws/launch/inventory.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "cloud/aws/launch/tags.h"
+
+struct known {
+    struct arena arena;
+    struct aws_instance instance;
+    bool described;
+    int64_t heard_ms; /* monotonic */
+};
+
+struct recent_launch {
+    char *id;         /* NULL while it is in doubt */
+    int64_t until_ms; /* monotonic */
+};
+
+static int64_t monotonic_ms(const struct aws_instances *instances)
+{
+    return platform_monotonic_ms(instances->aws->platform);
+}
+
+static void known_free(void *value)
+{
+    struct known *known = value;
+
+    arena_done(&known->arena);
+    free(known);
+}
+
+static void recent_launch_free(void *value)
+{
+    struct recent_launch *launch = value;
+
+    if (launch)
+        free(launch->id);
+    free(launch);
+}
+
+void inventory_done(struct aws_instances *instances)
+{
+    map_done_with(&instances->known, known_free);
+    map_done_with(&instances->launches, recent_launch_free);
+}
+
+const char *provider_id_instance(const char *provider_id)
+{
+    if (!text_starts_with(provider_id, "aws://"))
+        return NULL;
+
+    const char *id = strrchr(provider_id, '/') + 1;
+
+    /* In a filter, `*` and `?` would match other instances. */
+    return text_starts_with(id, "i-") && !strpbrk(id, "*?") ? id : NULL;
+}
+
+bool aws_instance_is_ending(const struct aws_instance *instance)
+{
+    return text_equal(instance->state, "shutting-down") ||
+           text_equal(instance->state, "terminated");
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Copies all but the security groups. */
+static struct known *keep(struct aws_instances *instances, const struct aws_instance *from)
+{
+    struct map_entry *entry = map_entry_for(&instances->known, from->id, strlen(from->id));
+
+    if (!entry->value)
+        entry->value = NEW(struct known);
+
+    struct known *known = entry->value;
+    struct aws_instance *to = &known->instance;
+    const char **texts[] = {
+        &to->id,
+        &to->state,
+        &to->type,
+        &to->zone,
+        &to->image_id,
+        &to->subnet_id,
+        &to->reservation_id,
+        &to->instance_profile,
+        &to->tenancy,
+        &to->partition,
+        &to->placement_group_id,
+        &to->placement_group_name,
+        &to->claim_name,
+        &to->claim_uid,
+        &to->class_hash,
+        &to->name,
+    };
+
+    arena_done(&known->arena);
+    *known = (struct known){.instance = *from, .heard_ms = monotonic_ms(instances)};
+    for (size_t i = 0; i < LENGTH(texts); i++)
+        *texts[i] = arena_strdup(&known->arena, *texts[i] ? *texts[i] : "");
+    to->provider_id = arena_printf(&known->arena, "aws:///%s/%s", to->zone, to->id);
+    return known;
+}
+
+static const char *text_at(const struct json *item, const char *path)
+{
+    return json_string_or(json_at(item, path), "");
+}
+
+/* An on-demand instance may land in an open reservation by chance, and is not bound to it. */
+static const char *reservation_of(const struct json *item)
+{
+    const struct json *wish = json_get(item, "capacityReservationSpecification");
+    bool bound =
+        text_equal(text_at(wish, "capacityReservationPreference"), "capacity-reservations-only") ||
+        *text_at(wish, "capacityReservationTarget.capacityReservationId") ||
+        strstr(text_at(item, "instanceLifecycle"), "capacity-");
+
+    return bound ? text_at(item, "capacityReservationId") : "";
+}
+
+const struct aws_instance *inventory_described(struct aws_instances *instances,
+                                               const struct json *item)
+{
+    const struct json *tags = json_get(item, "tagSet");
+    const char *profile = strrchr(text_at(item, "iamInstanceProfile.arn"), '/');
+    struct aws_instance instance = {
+        .id = text_at(item, "instanceId"),
+        .state = text_at(item, "instanceState.name"),
+        .type = text_at(item, "instanceType"),
+        .zone = text_at(item, "placement.availabilityZone"),
+        .image_id = text_at(item, "imageId"),
+        .subnet_id = text_at(item, "subnetId"),
+        .reservation_id = reservation_of(item),
+        .instance_profile = profile ? profile + 1 : "",
+        .tenancy = text_at(item, "placement.tenancy"),
+        .partition = text_at(item, "placement.partitionNumber"),
+        .placement_group_id = text_at(item, "placement.groupId"),
+        .placement_group_name = text_at(item, "placement.groupName"),
+        .spot = text_equal(text_at(item, "instanceLifecycle"), "spot") ||
+                *text_at(item, "spotInstanceRequestId"),
+        .claim_name = aws_tag(tags, TAG_NODE_CLAIM),
+        .claim_uid = aws_tag(tags, TAG_CLAIM_UID),
+        .class_hash = aws_tag(tags, TAG_CLASS_HASH),
+        .name = aws_tag(tags, TAG_NAME),
+    };
+    struct error err;
+
+    if (!*instance.id || !tags_are_ours(instances->aws, tags))
+        return NULL;
+
+    /* An instance of unknown age is too young to collect. */
+    if (!time_parse(text_at(item, "launchTime"), &instance.launched_ms, &err))
+        instance.launched_ms = platform_now_ms(instances->aws->platform);
+
+    struct known *known = keep(instances, &instance);
+
+    known->described = true;
+    JSON_EACH(group, json_get(item, "groupSet"))
+        vec_push_in(&known->arena, &known->instance.security_groups,
+                    arena_strdup(&known->arena, text_at(group, "groupId")));
+    vec_sort(&known->instance.security_groups, compare_texts);
+    return &known->instance;
+}
+
+static void note_launch(struct aws_instances *instances, const char *claim_uid, const char *id)
+{
+    struct recent_launch *launch = NEW(struct recent_launch);
+
+    launch->id = id ? xstrdup(id) : NULL;
+    launch->until_ms = monotonic_ms(instances) + (id ? LAUNCHED_LAG_MS : DOUBTED_LAG_MS);
+    recent_launch_free(map_put(&instances->launches, claim_uid, launch));
+}
+
+const struct aws_instance *inventory_launched(struct aws_instances *instances,
+                                              const struct aws_instance *instance)
+{
+    const struct known *known = map_get(&instances->known, instance->id);
+
+    note_launch(instances, instance->claim_uid, instance->id);
+    return known ? &known->instance : &keep(instances, instance)->instance;
+}
+
+void inventory_doubt(struct aws_instances *instances, const char *claim_uid, bool doubted)
+{
+    if (doubted)
+        note_launch(instances, claim_uid, NULL);
+    else
+        recent_launch_free(map_remove(&instances->launches, claim_uid));
+}
+
+static bool is_recent(const struct aws_instances *instances, const struct known *known)
+{
+    return platform_now_ms(instances->aws->platform) <
+           known->instance.launched_ms + LAUNCHED_LAG_MS;
+}
+
+void inventory_prune(struct aws_instances *instances, int64_t since_ms)
+{
+    struct map known = {0};
+    struct map launches = {0};
+
+    MAP_EACH(entry, &instances->known) {
+        const struct known *one = entry->value;
+
+        if (one->heard_ms >= since_ms || is_recent(instances, one))
+            map_put(&known, entry->key, entry->value);
+        else
+            known_free(entry->value);
+    }
+    MAP_EACH(entry, &instances->launches) {
+        if (((struct recent_launch *)entry->value)->until_ms > since_ms)
+            map_put(&launches, entry->key, entry->value);
+        else
+            recent_launch_free(entry->value);
+    }
+    map_done(&instances->known);
+    map_done(&instances->launches);
+    instances->known = known;
+    instances->launches = launches;
+}
+
+const struct aws_instance *aws_instances_cached(const struct aws_instances *instances,
+                                                const char *provider_id)
+{
+    const char *id = provider_id_instance(provider_id);
+    const struct known *known = id ? map_get(&instances->known, id) : NULL;
+
+    return known && known->described ? &known->instance : NULL;
+}
+
+struct search {
+    struct operation operation;
+    struct aws_instances *instances;
+    char *key;
+    bool by_claim;
+    struct operation *question;
+    struct timer refusal;
+    finding_fn *done;
+    void *context;
+};
+
+static void search_free(struct operation *operation)
+{
+    struct search *search = CONTAINER_OF(operation, struct search, operation);
+
+    operation_free(search->question);
+    timer_stop(&search->refusal);
+    free(search->key);
+    free(search);
+}
+
+static int compare_instances(const void *left, const void *right)
+{
+    const struct aws_instance *a = *(const struct aws_instance *const *)left;
+    const struct aws_instance *b = *(const struct aws_instance *const *)right;
+    int order = COMPARE(aws_instance_is_ending(a), aws_instance_is_ending(b));
+
+    if (!order)
+        order = COMPARE(a->launched_ms, b->launched_ms);
+    return order ? order : strcmp(a->id, b->id);
+}
+
+static void add_unlisted(const struct search *search, struct arena *arena, struct finding *finding)
+{
+    const struct aws_instances *instances = search->instances;
+    const char *id = search->key;
+
+    if (search->by_claim) {
+        const struct recent_launch *launch = map_get(&instances->launches, search->key);
+
+        if (!launch || launch->until_ms <= monotonic_ms(instances))
+            return;
+        id = launch->id;
+        finding->doubted = !id;
+    }
+
+    const struct known *known = id ? map_get(&instances->known, id) : NULL;
+
+    if (known && !aws_instance_is_ending(&known->instance) && is_recent(instances, known))
+        vec_push_in(arena, &finding->instances, &known->instance);
+}
+
+static void on_answer(void *context, const struct error *err, const struct json *items)
+{
+    struct search *search = context;
+    SCOPED_ARENA(arena);
+    struct finding finding = {0};
+    bool disowned = false;
+
+    if (err) {
+        search->done(search->context, &(struct finding){*err});
+        return;
+    }
+    JSON_EACH(item, items) {
+        const struct aws_instance *instance = inventory_described(search->instances, item);
+
+        /* Tags may lag too, so only an instance that has some is plainly another's. */
+        if (instance)
+            vec_push_in(&arena, &finding.instances, instance);
+        else if (!search->by_claim && json_first(json_get(item, "tagSet")))
+            disowned = true;
+    }
+    if (!finding.instances.count && !disowned)
+        add_unlisted(search, &arena, &finding);
+    vec_sort(&finding.instances, compare_instances);
+    search->done(search->context, &finding);
+}
+
+/* To call another cloud's machine gone would release its claim and leave it running. */
+static void refuse(void *context)
+{
+    struct search *search = context;
+    struct finding finding = {0};
+
+    error_set(&finding.error, ERROR_INVALID,
+              "its provider ID is not that of an EC2 instance; run tenon with the provider that "
+              "launched it");
+    search->done(search->context, &finding);
+}
+
+struct operation *inventory_find(struct aws_instances *instances, const struct instance_ref *ref,
+                                 finding_fn *done, void *context)
+{
+    struct search *search = NEW(struct search);
+    bool by_claim = text_empty(ref->provider_id);
+    const char *key = by_claim ? ref->claim_uid : provider_id_instance(ref->provider_id);
+
+    *search = (struct search){
+        {search_free}, instances, .by_claim = by_claim, .done = done, .context = context};
+    if (text_empty(key)) {
+        timer_init(&search->refusal, instances->aws->platform, refuse, search);
+        timer_after(&search->refusal, 0);
+        return &search->operation;
+    }
+    search->key = xstrdup(key);
+    search->question = batcher_ask(instances->batchers[by_claim ? BATCH_SEARCH : BATCH_DESCRIBE],
+                                   key, on_answer, search);
+    return &search->operation;
+}

@@ -1,0 +1,23 @@
+/* What a reply to CreateFleet means. Reading one tells the market what has run out. */
+#pragma once
+
+#include "cloud/aws/launch/instances.h"
+#include "cloud/aws/launch/order.h"
+
+enum verdict {
+    VERDICT_LAUNCHED,
+    VERDICT_UNKNOWN,     /* it may have launched */
+    VERDICT_TOKEN_TAKEN, /* a different request had the token, and may have launched */
+    VERDICT_SHORTAGE,    /* the catalog no longer has what was ordered */
+    VERDICT_NO_TEMPLATE, /* a generated template is missing, and has been forgotten */
+    VERDICT_FAILED,
+};
+
+struct outcome {
+    enum verdict verdict;
+    bool token_empty;             /* the token's fleet has ended without an instance */
+    struct aws_instance instance; /* borrows from the order and the reply */
+    struct error error;           /* unless it launched */
+};
+
+struct outcome outcome_read(const struct order *order, const struct aws_reply *reply);
