@@ -64,6 +64,11 @@ rules:
   - apiGroups: ["karpenter.k8s.aws"]
     resources: [ec2nodeclasses]
     verbs: [get, list, watch, patch]
+  - apiGroups: ["karpenter.k8s.aws"]
+    resources: [ec2nodeclasses/status]
+    verbs: [patch]
+  - nonResourceURLs: [/version]
+    verbs: [get]
   - apiGroups: ["karpenter.kwok.sh"]
     resources: [kwoknodeclasses]
     verbs: [list, watch]
@@ -100,5 +105,26 @@ metadata:
   name: tenon-election
   namespace: kube-system
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenon-election}
+subjects:
+  - {kind: ServiceAccount, name: tenon, namespace: kube-system}
+---
+# AWS nodes are told the address of the cluster's DNS Service.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tenon-dns
+  namespace: kube-system
+rules:
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [kube-dns]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tenon-dns
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenon-dns}
 subjects:
   - {kind: ServiceAccount, name: tenon, namespace: kube-system}

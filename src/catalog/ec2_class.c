@@ -32,8 +32,7 @@ static const struct ami_family families[] = {
     {"Custom", NULL, NULL, 20, 1},
 };
 
-/* Accepts an alias, such as al2023@latest. */
-static const struct ami_family *find_family(const char *name)
+const struct ami_family *ec2_family_find(const char *name)
 {
     size_t length = strcspn(name, "@");
 
@@ -51,7 +50,7 @@ const char *ec2_family_name(const struct json *spec)
         if (!name)
             name = json_string(json_get(term, "alias"));
 
-    const struct ami_family *family = name ? find_family(name) : NULL;
+    const struct ami_family *family = name ? ec2_family_find(name) : NULL;
 
     return family ? family->name : "Custom";
 }
@@ -69,7 +68,7 @@ static const struct ami_family *read_family(struct decoder *d, const struct json
     }
 
     const char *name = field_string(d, parent, key, families[0].name);
-    const struct ami_family *family = find_family(name);
+    const struct ami_family *family = ec2_family_find(name);
 
     if (family)
         return family;

@@ -44,6 +44,9 @@ struct ec2_class {
 MUST_CHECK bool ec2_class_read(const struct json *object, struct arena *arena,
                                struct ec2_class *out, struct error *err);
 
+/* By name, or by an alias such as al2023@latest; NULL if there is none. */
+const struct ami_family *ec2_family_find(const char *name);
+
 /* The AMI family that a class's spec names or implies by an alias; else "Custom". */
 const char *ec2_family_name(const struct json *spec);
 

@@ -5,8 +5,8 @@
 
 /* Whatever takes a resource borrows it for as long as it lives. */
 struct kube_resource {
-    const char *group; /* "" for the core group */
-    const char *version;
+    const char *group;   /* "" for the core group */
+    const char *version; /* "" for a path outside the API groups, such as /version */
     const char *plural;
     const char *kind;
 };

@@ -33,7 +33,8 @@ static void add_segment(struct buf *url, const char *segment)
 
 static void add_path(struct buf *url, const struct wire_request *wire)
 {
-    buf_add_text(url, *wire->resource->group ? "/apis" : "/api");
+    if (*wire->resource->version)
+        buf_add_text(url, *wire->resource->group ? "/apis" : "/api");
     add_segment(url, wire->resource->group);
     add_segment(url, wire->resource->version);
     add_segment(url, *wire->namespace ? "namespaces" : "");

@@ -17,6 +17,9 @@ struct aws_options {
     int64_t reserved_enis;
 };
 
+/* What the flags' types cannot check. Errors are ERROR_USAGE. */
+MUST_CHECK bool aws_options_check(const struct aws_options *options, struct error *err);
+
 /* Returns NULL if the options or the AWS settings are malformed. */
 MUST_CHECK struct provider *aws_provider_new(struct kube_cluster *cluster,
                                              struct interner *interner,

@@ -63,6 +63,10 @@ struct aws_resolved {
     const char *launch_template_version;
 };
 
+/* NULL if the class does not select it. */
+const struct aws_reservation *aws_reservation_find(const struct aws_resolved *resolved,
+                                                   const char *id);
+
 /* The first image that suits an instance type with these labels, or NULL. */
 const struct aws_image *aws_image_for(const struct aws_resolved *resolved,
                                       const struct labels *type_labels);

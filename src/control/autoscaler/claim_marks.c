@@ -6,6 +6,7 @@
 
 /* For what changes without a word: the catalog, and whatever the provider compares. */
 #define RECHECK_MS (5 * MINUTE_MS)
+#define UNKNOWN_RECHECK_MS (30 * SECOND_MS)
 
 static int64_t mark_consolidatable(struct status_edit *edit, const struct node_claim *claim,
                                    const struct node_pool *pool)
@@ -51,7 +52,8 @@ static int64_t mark_drifted(struct status_edit *edit, const struct task *task,
         status_set(edit, CONDITION_DRIFTED, CONDITION_TRUE, reason, reason);
     else if (known || !drifted_by_provider(claim))
         status_remove(edit, CONDITION_DRIFTED);
-    return MIN(edit->now_ms + RECHECK_MS, rotation_ms > edit->now_ms ? rotation_ms : NEVER_MS);
+    return MIN(edit->now_ms + (known ? RECHECK_MS : UNKNOWN_RECHECK_MS),
+               rotation_ms > edit->now_ms ? rotation_ms : NEVER_MS);
 }
 
 static int64_t reconcile(struct task *task)

@@ -83,7 +83,7 @@ void metadata_add_owner(struct json *metadata, const struct object *owner)
     json_set_bool(reference, "blockOwnerDeletion", true);
 }
 
-/* Whether more than the status of a pool or class has changed. */
+/* A class's status counts, since it shows what the provider compares claims with. */
 static bool was_edited(enum kind kind, const void *before, const void *after)
 {
     if (!before || !after)
@@ -96,8 +96,10 @@ static bool was_edited(enum kind kind, const void *before, const void *after)
 
     const struct node_class *a = before, *b = after;
 
-    return a->generation != b->generation || !json_equal(json_at(a->json, "metadata.annotations"),
-                                                         json_at(b->json, "metadata.annotations"));
+    return a->generation != b->generation ||
+           !json_equal(json_get(a->json, "status"), json_get(b->json, "status")) ||
+           !json_equal(json_at(a->json, "metadata.annotations"),
+                       json_at(b->json, "metadata.annotations"));
 }
 
 static void wake_children(struct controller *controller, const struct object *parent)
