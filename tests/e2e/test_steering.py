@@ -122,6 +122,25 @@ def test_the_gate_does_not_keep_out_the_agent(api, start_tenon):
     tenon.eventually(lambda: m.running_pods(api, "agent"), "the agent to run", timeout=60)
 
 
+def test_a_node_that_brings_its_own_taints_is_gated_too(api, start_tenon):
+    already_removed = {"key": "example.com/quick-agent", "effect": "NoSchedule"}
+    pool = m.node_pool(template={"startupTaints": [AGENT, already_removed]})
+    api.apply_all(simulate(m.ec2_node_class(), never_join="*"), pool, m.pod("web"))
+    tenon = start_tenon(*QUICK, NO_LEASE)
+
+    def launched():
+        claims = api.list("NodeClaim")
+        return claims and claims[0].get("status", {}).get("providerID")
+
+    taints = [AGENT, {"key": "karpenter.sh/unregistered", "effect": "NoExecute"}]
+    spec = {"providerID": tenon.eventually(launched), "taints": taints}
+    status = {"conditions": [{"type": "Ready", "status": "True"}]}
+    node = m.manifest("v1", "Node", "own-taints", spec=spec, status=status)
+    node["metadata"]["labels"] = {"karpenter.sh/do-not-sync-taints": "true"}
+    api.create(node)
+    wait_for_taints(tenon, api, 1, {AGENT["key"], GATE})
+
+
 def test_only_our_nominations_are_written_and_withdrawn(api, start_tenon):
     # No scheduler has this name, so nominations change only as tenon and the test change them.
     failed = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}

@@ -23,9 +23,11 @@ static struct json *registered_taints(const struct node_claim *claim, const stru
     if (!text_equal(labels_get_text(node->meta.labels, LABEL_DO_NOT_SYNC_TAINTS), VALUE_TRUE)) {
         add_absent_taints(list, claim->spec.taints, node->taints);
         add_absent_taints(list, claim->spec.startup_taints, node->taints);
-        if (steer && claim->seats.count && !node_is_registered(node))
-            add_absent_taints(list, (struct taints){&GATE, 1}, node->taints);
     }
+
+    /* That label speaks of the claim's taints. Most EC2 nodes have it, and are steered too. */
+    if (steer && claim->seats.count && !node_is_registered(node))
+        add_absent_taints(list, (struct taints){&GATE, 1}, node->taints);
     return list;
 }
 
