@@ -214,7 +214,7 @@ def test_reserved_tags_are_refused(key):
 
 
 def test_tags_past_ec2s_limits_are_refused():
-    most = {f"key-{i}": "" for i in range(44)}
+    most = {f"key-{i}": "" for i in range(42)}
     assert "TagSpecification" in template(tags=most | {"Name": "counted already"})
     for tags in ({"k" * 129: ""}, {"": ""}, {"k": "v" * 257}, most | {"one-more": ""}):
         assert "spec.tags" in refusal(tags=tags)

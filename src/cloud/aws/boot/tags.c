@@ -7,7 +7,7 @@
 #include "codec/field.h"
 
 #define MAX_TAGS 50
-#define OWN_TAGS 6 /* on an instance: those set here, the claim's and Name */
+#define OWN_TAGS 8 /* on an instance: four from here, three from its launch, and Name */
 #define MAX_KEY_CHARACTERS 128
 #define MAX_VALUE_CHARACTERS 256
 
