@@ -13,6 +13,7 @@ from pathlib import Path
 from bench import workloads
 from bench.solver import TENON, run_plan
 from bench.workloads import HOSTNAME, ZONE, Manifest
+from tools.demo import tenon_environment
 
 LONG_AGO = "2026-01-01T00:00:00Z"
 PODS_PER_NODE = 30  # two of them belong to DaemonSets
@@ -115,7 +116,9 @@ def cluster(case: Case, spec: Manifest, nodes: int) -> Iterator[Manifest]:
 
 def write_cluster(path: Path, case: Case, nodes: int) -> float:
     """Return the cluster's price."""
-    catalog = subprocess.run([TENON, "catalog", "-o", "json"], capture_output=True, check=True)
+    catalog = subprocess.run(
+        [TENON, "catalog", "-o", "json"], capture_output=True, check=True, env=tenon_environment()
+    )
     types = json.loads(catalog.stdout)["instanceTypes"]
     spec = next(item for item in types if item["name"] == case.instance_type)
     with path.open("w") as file:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from bench import workloads
 from bench.workloads import Manifest
+from tools.demo import tenon_environment
 
 TENON = Path(__file__).resolve().parent.parent / "build" / "tenon"
 RUNS = 5
@@ -31,7 +32,9 @@ def run_plan(path: Path, *flags: str) -> Run:
     # GNU time reports the child's own peak; getrusage would start from this process's size.
     command = ["/usr/bin/time", "--format=%M", str(TENON), "plan", "-f", str(path), "-o", "json"]
     started = time.monotonic()
-    result = subprocess.run([*command, *flags], capture_output=True, check=True)
+    result = subprocess.run(
+        [*command, *flags], capture_output=True, check=True, env=tenon_environment()
+    )
     seconds = time.monotonic() - started
     return Run(json.loads(result.stdout), seconds, int(result.stderr.split()[-1]) / 1024)
 

@@ -12,7 +12,7 @@ from collections import Counter
 from copy import deepcopy
 from pathlib import Path
 
-from tools.demo import MANIFESTS, ROOT, read_nodes, running_tenon
+from tools.demo import MANIFESTS, ROOT, read_nodes, running_tenon, tenon_environment
 from tools.localcluster import Api, Cluster, Object, eventually, load_manifests, run_main
 
 TENON = ROOT / "build" / "tenon"
@@ -51,7 +51,9 @@ def multiply(items: list[Object], times: int) -> list[Object]:
 def plan_cost(items: list[Object], folder: Path, binary: Path = TENON) -> Object:
     path = folder / "workload.json"
     path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
-    output = subprocess.check_output([binary, "plan", "-f", path, "-o", "json"])
+    output = subprocess.check_output(
+        [binary, "plan", "-f", path, "-o", "json"], env=tenon_environment()
+    )
     return dict(json.loads(output)["cost"])
 
 

@@ -65,14 +65,18 @@ def read_nodes(api: Api) -> list[Node]:
     return [summarize(node) for node in api.list("Node")]
 
 
+def tenon_environment() -> dict[str, str]:
+    """tenon reads options and credentials from variables, and the user's are meant elsewhere."""
+    return {"PATH": os.environ["PATH"], "AWS_EC2_METADATA_DISABLED": "true"}
+
+
 @contextmanager
 def running_tenon(binary: Path, cluster: Cluster, *flags: str) -> Iterator[Process]:
     with closing(Ports()) as ports:
         command = [str(binary), "run", "--provider", "sim", "--kubeconfig", str(cluster.kubeconfig)]
         command += ["--bind-address", LOOPBACK, "--metrics-port", str(ports.take())]
         command += ["--health-probe-port", str(ports.take()), *flags]
-        # tenon reads its options from variables too, and the user's are meant for another cluster.
-        tenon = Process(command, cluster.folder / "tenon.log", {"PATH": os.environ["PATH"]})
+        tenon = Process(command, cluster.folder / "tenon.log", tenon_environment())
         try:
             yield tenon
         finally:
@@ -91,7 +95,7 @@ def has_settled(binary: Path, cluster: Cluster) -> bool:
     if before is None:
         return False
     command = [str(binary), "plan", "--kubeconfig", str(cluster.kubeconfig), "-o", "json"]
-    plan = json.loads(subprocess.check_output(command, env={"PATH": os.environ["PATH"]}))
+    plan = json.loads(subprocess.check_output(command, env=tenon_environment()))
     return not plan["disruptions"] and not plan["nodeClaims"] and steady_claims() == before
 
 

@@ -78,13 +78,27 @@ static bool open_cluster(struct process *process, struct error *err)
     return true;
 }
 
-static bool open_provider(struct process *process, struct error *err)
+static struct provider *open_aws(struct process *process, struct error *err)
+{
+    struct aws_options options = process->options->aws;
+
+    options.reserved_capacity = true; /* --feature-gates refuses to turn it off */
+    return aws_provider_new(process->cluster, &process->interner, &options, err);
+}
+
+static struct provider *open_sim(struct process *process, struct error *err)
 {
     struct kube_config *config = load_config(process->options, err);
 
-    if (config)
-        process->provider = sim_provider_new_take(process->cluster, config, &process->interner,
-                                                  &process->options->sim, err);
+    return config ? sim_provider_new_take(process->cluster, config, &process->interner,
+                                          &process->options->sim, err)
+                  : NULL;
+}
+
+static bool open_provider(struct process *process, struct error *err)
+{
+    process->provider = process->options->provider == PROVIDER_AWS ? open_aws(process, err)
+                                                                   : open_sim(process, err);
     return process->provider != NULL;
 }
 
@@ -230,7 +244,7 @@ const struct command autoscaler_command = {
     .summary = "Run the autoscaler",
     .description = "Launches nodes for pending pods, and drains and terminates those that are\n"
                    "deleted. Of several replicas, the one that holds the Lease acts.\n",
-    .examples = "  tenon run --provider sim\n"
+    .examples = "  tenon run --cluster-name prod --interruption-queue prod\n"
                 "  tenon run --provider sim --context dev --log-format text\n",
     .flags = {run_sections, RUN_SECTION_COUNT},
     .options_size = sizeof(struct run_options),

@@ -2,6 +2,7 @@
 #include "cli/run_options.h"
 
 #include "base/text.h"
+#include "cli/aws_flags.h"
 #include "cli/sim_flags.h"
 
 #define MEMBER(name) offsetof(struct run_options, name)
@@ -11,7 +12,7 @@
 
 static const struct flag autoscaling[] = {
     {"provider", FLAG_CHOICE, MEMBER(provider),
-     "Where machines come from. Only sim, the simulated cloud, is available.", "aws",
+     "Where machines come from: EC2, or the simulated cloud. clusterapi is not available.", "aws",
      .value_name = "aws|clusterapi|sim"},
     {"batch-idle-duration", FLAG_DURATION, MEMBER(batch_idle_ms),
      "Plan once no further pod has turned pending for this long.", "1s", "BATCH_IDLE_DURATION"},
@@ -70,16 +71,17 @@ static const struct flag_group groups[] = {
 
 const struct flag_section run_sections[RUN_SECTION_COUNT] = {
     {&groups[0], 0}, {&solve_flags, MEMBER(solve)}, {&groups[1], 0},
-    {&groups[2], 0}, {&sim_flags, MEMBER(sim)},
+    {&groups[2], 0}, {&aws_flags, MEMBER(aws)},     {&sim_flags, MEMBER(sim)},
 };
 
 bool run_options_validate(const struct run_options *options, struct error *err)
 {
-    if (options->provider != PROVIDER_SIM)
+    if (options->provider == PROVIDER_CLUSTER_API)
         return error_set(err, ERROR_USAGE,
-                         "the provider %s is not available in this version; "
-                         "--provider sim runs on the simulated cloud",
-                         options->provider == PROVIDER_AWS ? "aws" : "clusterapi");
+                         "the provider clusterapi is not available in this version; "
+                         "--provider sim runs on the simulated cloud");
+    if (options->provider == PROVIDER_AWS && !aws_options_check(&options->aws, err))
+        return false;
     if (options->batch_idle_ms > MAX_BATCH_MS || options->batch_max_ms > MAX_BATCH_MS)
         return error_set(err, ERROR_USAGE,
                          "--batch-idle-duration and --batch-max-duration may be at most %s",

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "cli/solve_flags.h"
+#include "cloud/aws/aws.h"
 #include "cloud/sim/sim.h"
 #include "control/autoscaler/autoscaler.h"
 
@@ -41,10 +42,11 @@ struct run_options {
     enum log_level log_level;
     enum log_format log_format;
 
+    struct aws_options aws;
     struct sim_options sim;
 };
 
-#define RUN_SECTION_COUNT 5
+#define RUN_SECTION_COUNT 6
 extern const struct flag_section run_sections[RUN_SECTION_COUNT];
 
 /* What no single flag's type can check. Errors are ERROR_USAGE. */

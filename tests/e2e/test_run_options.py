@@ -8,7 +8,10 @@ SIM = ("--provider", "sim")
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ((), "--provider sim"),
+        ((), "--provider aws needs --cluster-name"),
+        (("--cluster-name", "prod*"), "--cluster-name must be"),
+        (("--cluster-name", "a", "--cluster-endpoint", "a.invalid"), "must start with https://"),
+        (("--cluster-name", "a", "--cluster-ca-bundle", "-----BEGIN"), "must be in base64"),
         (("--provider", "clusterapi"), "clusterapi is not available"),
         ((*SIM, "--feature-gates", "NodeOverlay=true"), "NodeOverlay=true is not available"),
         ((*SIM, "--feature-gates", "NodeRepair=false,Typo=true"), "no gate Typo"),
