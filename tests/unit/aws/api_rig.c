@@ -51,7 +51,8 @@ void api_set(struct api_rig *rig, const char *assignments)
         char *value = strsep(&rest, " ");
         const char *name = strsep(&value, "=");
 
-        json_set_string(rig->aws->environment, name, value);
+        if (value)
+            json_set_string(rig->aws->environment, name, value);
     }
     aws_client_free(rig->client);
     rig->client = NULL;

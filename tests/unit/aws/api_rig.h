@@ -28,6 +28,8 @@ int api_rig_teardown(void **state);
 
 #define API_TEST(test) cmocka_unit_test_setup_teardown(test, api_rig_setup, api_rig_teardown)
 
+#define NO_KEYS "AWS_ACCESS_KEY_ID= AWS_SECRET_ACCESS_KEY= "
+
 /* "A=1 B= C=x": an empty value unsets. The next call makes a new client. */
 void api_set(struct api_rig *rig, const char *assignments);
 

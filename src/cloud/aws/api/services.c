@@ -79,8 +79,8 @@ static const char *host_region(enum aws_service service, const char *region, boo
 {
     if (service == AWS_IAM && is_in(region, "aws-us-gov"))
         return "us-gov";
-    if (service == AWS_IAM && dual_stack && (is_in(region, "aws") || is_in(region, "aws-cn")))
-        return "global";
+    if (service == AWS_IAM && dual_stack)
+        return text_starts_with(aws_partition_of(region), "aws-iso") ? "" : "global";
     if (service == AWS_IAM && is_in(region, "aws"))
         return "";
     return aws_service_region(service, region);
