@@ -4,6 +4,7 @@
 #include "cloud/aws/aws.h"
 
 #define MEMBER(name) offsetof(struct aws_options, name)
+#define CATALOG_FLAGS 3
 
 static const struct flag flags[] = {
     {"cluster-name", FLAG_STRING, MEMBER(cluster_name),
@@ -20,6 +21,8 @@ static const struct flag flags[] = {
      "INTERRUPTION_QUEUE", "NAME"},
     {"eks-control-plane", FLAG_BOOL, MEMBER(eks_control_plane),
      "Ask EKS, not the API server, for the Kubernetes version.", NULL, "EKS_CONTROL_PLANE"},
+
+    /* The last CATALOG_FLAGS decide what a catalog holds. */
     {"isolated-vpc", FLAG_BOOL, MEMBER(isolated_vpc),
      "Use built-in on-demand prices, as the Pricing API is out of reach.", NULL, "ISOLATED_VPC"},
     {"vm-memory-overhead-percent", FLAG_NUMBER, MEMBER(vm_memory_overhead_percent),
@@ -31,3 +34,5 @@ static const struct flag flags[] = {
 };
 
 const struct flag_group aws_flags = {"AWS", flags, LENGTH(flags)};
+const struct flag_group aws_catalog_flags = {"With --provider aws",
+                                             flags + LENGTH(flags) - CATALOG_FLAGS, CATALOG_FLAGS};

@@ -5,3 +5,6 @@
 
 /* Fills a struct aws_options, but for `reserved_capacity`, which is a feature gate. */
 extern const struct flag_group aws_flags;
+
+/* Those of them that decide prices and allocatable. */
+extern const struct flag_group aws_catalog_flags;

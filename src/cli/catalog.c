@@ -5,17 +5,29 @@
 
 #include "base/text.h"
 #include "catalog/file.h"
+#include "cli/aws_flags.h"
+#include "cli/catalog_aws.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "model/pool.h"
 
+enum catalog_provider {
+    FROM_BUILTIN,
+    FROM_AWS,
+};
+
 struct catalog_options {
+    enum catalog_provider provider;
+    struct aws_options aws;
     struct input_options input;
     const char *class_name;
     enum report_format format;
 };
 
 static const struct flag output[] = {
+    {"provider", FLAG_CHOICE, offsetof(struct catalog_options, provider),
+     "Whose types to show. aws asks AWS for the region's types, zones and prices.", "builtin",
+     .value_name = "builtin|aws"},
     {"node-class", FLAG_STRING, offsetof(struct catalog_options, class_name),
      "The node class whose types to show, if the input has several.", .value_name = "NAME"},
     {"output", FLAG_CHOICE, offsetof(struct catalog_options, format),
@@ -28,6 +40,7 @@ static const struct flag_group output_flags = {"Output", output, LENGTH(output)}
 static const struct flag_section sections[] = {
     INPUT_SECTIONS(offsetof(struct catalog_options, input)),
     {&output_flags, 0},
+    {&aws_catalog_flags, offsetof(struct catalog_options, aws)},
 };
 
 /* Leaves `out` NULL if the input has no class and none is asked for. */
@@ -47,13 +60,20 @@ static bool find_class(const struct state *state, const char *name, const struct
 }
 
 /* It lives as long as `input`. A catalog that a pool uses has the input's zones too. */
-static const struct catalog *choose_catalog(struct input *input, const char *class_name,
-                                            struct error *err)
+static const struct catalog *
+choose_catalog(struct input *input, const struct catalog_options *options, struct error *err)
 {
     const struct node_class *class = NULL;
 
-    if (!find_class(input->state, class_name, &class, err))
+    if (!find_class(input->state, options->class_name, &class, err))
         return NULL;
+    if (options->provider == FROM_AWS) {
+        const struct catalog *asked = catalog_from_aws(&input->interner, class, &options->aws, err);
+
+        if (asked)
+            object_give(&input->arena, asked);
+        return asked;
+    }
     STATE_EACH(struct catalog, used, input->state, KIND_CATALOG)
         if (class ? text_equal(used->meta.name, class->meta.name)
                   : state_count(input->state, KIND_CATALOG) == 1)
@@ -112,11 +132,13 @@ static bool run_catalog(const void *context, struct flag_list patterns, struct e
     bool has_objects =
         from->paths.count || from->live || from->cluster.kubeconfig || from->cluster.context;
 
+    if (options->provider == FROM_AWS && from->prices.catalog_path)
+        return error_set(err, ERROR_USAGE, "give either --catalog or --provider aws");
     if (!(has_objects ? input_load(&input, from, err)
                       : input_load_prices(&input, &from->prices, err)))
         return false;
 
-    const struct catalog *catalog = choose_catalog(&input, options->class_name, err);
+    const struct catalog *catalog = choose_catalog(&input, options, err);
 
     return catalog && print_catalog(options, catalog, patterns, err);
 }
@@ -129,7 +151,8 @@ const struct command catalog_command = {
         "pattern. Allocatable is for AL2023 with default settings, or for the node class\n"
         "that -f or --live supplies. --catalog reads the JSON and YAML back.\n",
     .examples = "  tenon catalog 'c7g.*' m7g.large\n"
-                "  tenon catalog -f nodeclass.yaml -o json > catalog.json\n",
+                "  tenon catalog -f nodeclass.yaml -o json > catalog.json\n"
+                "  AWS_REGION=eu-west-1 tenon catalog --provider aws -o json > catalog.json\n",
     .operands = "[PATTERN...]",
     .flags = {sections, LENGTH(sections)},
     .options_size = sizeof(struct catalog_options),

@@ -111,7 +111,7 @@ static uint32_t count_available(void *context, const struct choice *choice, cons
     const struct shortages *shortages = &stock->market->shortages;
     const struct atom *capacity_type = choice_label(choice, KNOWN(LABEL_CAPACITY_TYPE));
 
-    if (shortages_has(shortages, name) ||
+    if (!choice->offering->available || shortages_has(shortages, name) ||
         (capacity_type == KNOWN(CAPACITY_SPOT) && shortages_has(shortages, ALL_SPOT)) ||
         !has_usable_subnet(stock, atom_text(choice_label(choice, KNOWN(LABEL_ZONE)))))
         return 0;
@@ -165,6 +165,7 @@ static void summarize_listing(struct buf *out, const struct aws_market *market,
     buf_printf(out, "%" PRIu64 " %s %" PRId64 " %" PRId64 " %s", market->listed_version,
                class->object->meta.uid, class->object->generation, resolved->generation,
                group ? group : "");
+    buf_printf(out, " %d", resolved->launch_template_id != NULL);
     summarize_subnets(out, resolved);
     VEC_EACH(image, &resolved->images)
         buf_printf(out, " %s", image->id ? image->id : "");

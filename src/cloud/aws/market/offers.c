@@ -22,6 +22,7 @@ struct maker {
     const struct offers_request *request;
     const char *strategy;
     int partitions;
+    bool generated; /* only a generated launch template can ask for a tenancy or reservation */
     VEC(struct way) ways;
     VEC(struct offering) offerings; /* of the type in hand */
 };
@@ -35,7 +36,7 @@ static void add_way(struct maker *maker, struct ec2_terms terms, const char *onl
 {
     struct arena *scratch = &maker->common.scratch;
     struct way way = {terms, only_type};
-    int tenancies = maker->request->resolved && !terms.reservation_id ? 2 : 1;
+    int tenancies = maker->generated && !terms.reservation_id ? 2 : 1;
 
     for (int tenancy = 0; tenancy < tenancies; tenancy++) {
         terms.dedicated = tenancy;
@@ -57,7 +58,7 @@ static void add_zone(struct maker *maker, struct ec2_zone zone)
         zone.id = NULL;
     add_way(maker, (struct ec2_terms){zone, CAPACITY_ON_DEMAND}, NULL);
     add_way(maker, (struct ec2_terms){zone, CAPACITY_SPOT}, NULL);
-    if (!request->resolved || !request->options->reserved_capacity)
+    if (!maker->generated || !request->options->reserved_capacity)
         return;
     VEC_EACH(reservation, &request->resolved->reservations) {
         struct ec2_terms terms = {zone, CAPACITY_RESERVED, .reservation_id = reservation->id,
@@ -130,7 +131,8 @@ static void add_type(struct maker *maker, const struct aws_type *type)
         request->resolved ? aws_image_for(request->resolved, labels) : NULL;
 
     if (request->resolved && !image)
-        return;
+        VEC_EACH(offering, &maker->offerings)
+            offering->available = 0;
     if (image && request->seen_memory) {
         const int64_t *seen = map_get(
             request->seen_memory, offers_memory_key(&maker->common.scratch, spec.name, image->id));
@@ -144,7 +146,7 @@ static void use_placement_group(struct maker *maker, const struct aws_placement_
 {
     maker->common.placement_group = group->id;
     maker->strategy = group->strategy;
-    if (text_equal(group->strategy, "partition") && group->partitions > 0)
+    if (maker->generated && text_equal(group->strategy, "partition") && group->partitions > 0)
         maker->partitions = (int)MIN(group->partitions, MAX_PARTITIONS);
 }
 
@@ -160,6 +162,7 @@ struct catalog *offers_catalog_new(struct interner *interner, const struct offer
     class.memory_overhead = request->options->vm_memory_overhead_percent;
     class.reserved_enis = request->options->reserved_enis;
     ec2_maker_init(&maker.common, interner, request->key, &class);
+    maker.generated = request->resolved && !request->resolved->launch_template_id;
     if (request->resolved && request->resolved->placement_group.id)
         use_placement_group(&maker, &request->resolved->placement_group);
     VEC_EACH(zone, &request->zones)
