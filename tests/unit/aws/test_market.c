@@ -411,7 +411,7 @@ static int64_t memory_mib_after_seeing(struct rig *rig, const char *memory)
 {
     aws_market_node_seen(rig->aws.market, spot_claim(rig, "us-west-2a"),
                          decoded(rig->t, KIND_NODE,
-                                 "{metadata: {name: n}, status: {capacity: {memory: %s}}}",
+                                 "{metadata: {name: node}, status: {capacity: {memory: %s}}}",
                                  memory));
     fake_platform_run(rig->fake, SECOND_MS);
     return resources_get(type_of(rig, "m5.large")->capacity, KNOWN(RESOURCE_MEMORY)) / MIB;

@@ -21,6 +21,7 @@ struct story {
     const char *pod_spec;
     int64_t age_ms;
     bool type_withdrawn;
+    bool provisional;
 };
 
 static const char *or_empty(const char *text)
@@ -44,7 +45,7 @@ static const char *drift_of(struct decoding *t, const struct story *story)
                          time_format(CREATED_MS).text, or_empty(story->claim_annotations)),
     };
     struct instance_type other = {decoding_atom(t, "m5.large")};
-    struct catalog catalog = {.types = {&other, 1}};
+    struct catalog catalog = {.types = {&other, 1}, .provisional = story->provisional};
 
     assert_null(pool->invalid);
     if (story->pod_spec)
@@ -79,6 +80,7 @@ static void each_story_has_its_reason(void **state)
 
         {NULL, .type_withdrawn = true, .age_ms = HOUR_MS},
         {DRIFT_INSTANCE_TYPE, .type_withdrawn = true, .age_ms = HOUR_MS + 1},
+        {NULL, .type_withdrawn = true, .age_ms = HOUR_MS + 1, .provisional = true},
 
         {NULL, .age_ms = 11 * HOUR_MS},
         {NULL, "tenon.sh/rotate-before: 1h", .age_ms = 9 * HOUR_MS - 1},

@@ -108,6 +108,7 @@ class Market:
         common = {"ProductDescription": "Linux/UNIX", "Timestamp": datetime.now(UTC)}
         prices = [
             {"InstanceType": name, "AvailabilityZone": zone, "SpotPrice": price(name, zone)}
+            | {"AvailabilityZoneId": ZONES[zone]}
             | common
             for name in TYPES
             for zone in ZONES
