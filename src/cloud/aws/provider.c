@@ -55,7 +55,6 @@ static void stop(struct provider *provider)
     aws_notices_stop(aws->notices);
     aws_instances_stop(aws->instances);
     aws_templates_stop(aws->templates);
-    aws_market_stop(aws->market);
 }
 
 static void aws_free(struct provider *provider)

@@ -315,11 +315,6 @@ void aws_market_start(struct aws_market *market)
     listings_start(market->listings);
 }
 
-void aws_market_stop(struct aws_market *market)
-{
-    (void)market; /* a standby keeps its catalogs current */
-}
-
 void aws_market_class_resolved(struct aws_market *market, struct aws_class *class)
 {
     const char *key = class->object->meta.name;

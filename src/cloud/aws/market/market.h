@@ -14,7 +14,6 @@ void aws_market_free(struct aws_market *market);
 
 /* Starting asks for the types and prices ahead of the first class. A standby keeps them too. */
 void aws_market_start(struct aws_market *market);
-void aws_market_stop(struct aws_market *market);
 
 /* Call it whenever `class->resolved` is set or replaced; it does little if nothing that a catalog
  * depends on has changed. The class must be in `aws->classes`. The first catalog may come later,
