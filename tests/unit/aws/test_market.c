@@ -238,7 +238,8 @@ static void a_bad_refresh_keeps_the_last_list(void **state)
     fake_aws_once(rig->cloud, "DescribeInstanceTypes",
                   "{instanceTypeSet: [" M6G "], nextToken: a}");
     fake_aws_always_refuse(rig->cloud, "DescribeInstanceTypes", 400, "InvalidPaginationToken");
-    fake_aws_always(rig->cloud, "DescribeInstanceTypeOfferings", "{instanceTypeOfferingSet: []}");
+    fake_aws_always(rig->cloud, "DescribeInstanceTypeOfferings",
+                    "{instanceTypeOfferingSet: [" OFFERED("m6g.large", "a") "]}");
     fake_aws_always(rig->cloud, "DescribeSpotPriceHistory", "{}");
     fake_aws_always(rig->cloud, "GetProducts", "{PriceList: []}");
     fake_platform_run(rig->fake, 13 * HOUR_MS);

@@ -261,12 +261,17 @@ static void on_page(void *context, const struct aws_reply *reply)
     if (!err.kind && !reply->last)
         return;
     operation_clear(&feed->call);
+    if (!err.kind && ++feed->query < source->queries) {
+        begin(feed);
+        return;
+    }
     if (!err.kind && !map_count(&feed->draft.entries))
         error_set(&err, ERROR_FAILED, "%s listed nothing", source->action);
-    if (!err.kind && ++feed->query < source->queries)
-        begin(feed);
-    else
-        conclude(feed, err.kind ? &err : NULL);
+
+    /* A list that was cut short would make the missing types' nodes drift. */
+    if (!err.kind && map_count(&feed->draft.entries) < map_count(&feed->current.entries) / 2)
+        error_set(&err, ERROR_FAILED, "%s listed under half of what it did before", source->action);
+    conclude(feed, err.kind ? &err : NULL);
 }
 
 static bool lacks_pricing(const struct listings *listings)

@@ -1,6 +1,6 @@
 /* What AWS lists for the region: instance types, their zones and their prices.
  *
- * Each list is read page by page, and replaces the last only once it is whole and not empty. */
+ * Each list is read page by page, and replaces the last only once it is whole and plausible. */
 #pragma once
 
 #include "base/map.h"
