@@ -13,7 +13,7 @@ packages_of() {
     cluster) echo python3 python3-yaml openssl ca-certificates util-linux ;;
     test) echo libcmocka-dev python3-pytest python3-pytest-xdist procps ;;
     bench) echo time ;;
-    lint) echo clang-format clang-tidy mypy shellcheck ;;
+    lint) echo clang-format clang-tidy libclang-rt-dev mypy shellcheck ;;
     *)
         echo "$0: unknown group '$1'; choose from build, cluster, test, bench and lint" >&2
         return 2

@@ -46,6 +46,7 @@ def test_an_ec2_class_gives_a_node_as_ec2_would(api, start_tenon):
     lease = tenon.eventually(lambda: api.get("Lease", name, "kube-node-lease"), "the node's Lease")
     assert only(lease["metadata"]["ownerReferences"])["uid"] == node["metadata"]["uid"]
 
+    api.patch("NodePool", "default", {"spec": {"limits": {"cpu": "0"}}})  # for no replacement
     api.delete("Node", name)
     tenon.eventually(lambda: not api.list("NodeClaim"), "the claim to go")
     assert not instances(api) and not api.list("Pod")
