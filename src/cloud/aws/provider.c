@@ -121,6 +121,7 @@ static void node_seen(struct provider *provider, const struct node_claim *claim,
                       const struct node *node)
 {
     aws_market_node_seen(aws_of(provider)->market, claim, node);
+    aws_instances_node_seen(aws_of(provider)->instances, claim, node);
 }
 
 static const char *read_environment(void *context, const char *name)

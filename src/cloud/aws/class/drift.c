@@ -1,5 +1,6 @@
-/* Drift replaces machines, so each check needs a fresh answer and a described instance. Where one
- * is lacking, a later check may still find drift, but nothing can rule it out. */
+/* Drift replaces machines, so each check needs a described instance, and an answer that is fresh
+ * and, if it changed without an edit, has been given twice. Where one is lacking, a later check may
+ * still find drift, but nothing can rule it out. */
 #include "cloud/aws/class/drift.h"
 
 #include "base/text.h"
@@ -95,7 +96,7 @@ static const struct check {
     enum part part;
     bool in_template; /* so that it is not the class's to say if the user brings the template */
 } checks[] = {
-    {"AMIDrift", check_image, PART_IMAGES, true},
+    {"AMIDrift", check_image, PART_IMAGES},
     {"SecurityGroupDrift", check_security_groups, PART_SECURITY_GROUPS, true},
     {"SubnetDrift", check_subnet, PART_SUBNETS},
     {"CapacityReservationDrift", check_reservation, PART_RESERVATIONS, true},
@@ -128,8 +129,8 @@ bool aws_drift(const struct aws *aws, const struct node_claim *claim, const char
         if (checks[i].in_template && subject.resolved->launch_template_id)
             continue;
 
-        enum finding finding =
-            entry->parts[checks[i].part].fresh ? checks[i].run(&subject) : UNSURE;
+        const struct inquiry *part = &entry->parts[checks[i].part];
+        enum finding finding = part->fresh && !part->wavering ? checks[i].run(&subject) : UNSURE;
 
         if (finding == DIFFERENT)
             *reason = checks[i].reason;

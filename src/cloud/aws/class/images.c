@@ -51,12 +51,12 @@ static int by_preference(const void *a, const void *b)
     return by_name ? by_name : strcmp(text_at(first->image, "id"), text_at(second->image, "id"));
 }
 
-static void require(struct json *list, const char *key, const char *operator, const char * value)
+static void require(struct json *list, const char *key, const char *relation, const char *value)
 {
     struct json *requirement = json_append(list, json_new_object());
 
     json_set_string(requirement, "key", key);
-    json_set_string(requirement, "operator", operator);
+    json_set_string(requirement, "operator", relation);
     if (value)
         json_append(json_ensure_array(requirement, "values"), json_new_string(value));
 }
@@ -96,8 +96,10 @@ static void choose_unless_covered(struct json *chosen, const struct candidate *c
     json_set(entry, "requirements", json_copy(requirements));
 }
 
-struct json *images_choose(const struct json *found, const struct json *variants,
-                           const char *windows_build, int64_t now_ms)
+/* The best image for each kind of instance type, the preferred first. `variants` has the bits of
+ * enum image_variant by ID; an image that it lacks suits its whole architecture. */
+static struct json *choose_images(const struct json *found, const struct json *variants,
+                                  const char *windows_build, int64_t now_ms)
 {
     SCOPED_ARENA(arena);
     VEC(struct candidate) candidates = {0};
@@ -132,7 +134,7 @@ struct json *images_choose(const struct json *found, const struct json *variants
 static void finish(struct search *search, struct json *found)
 {
     struct image_search *images = CONTAINER_OF(search, struct image_search, search);
-    AUTO_JSON struct json *chosen = images_choose(found, images->variants, images->windows_build,
+    AUTO_JSON struct json *chosen = choose_images(found, images->variants, images->windows_build,
                                                   platform_now_ms(search->errand.aws->platform));
 
     if (json_count(chosen))

@@ -2,6 +2,7 @@
 #include "cloud/aws/class/inquiry.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 static void end_errand(struct inquiry *inquiry)
 {
@@ -93,12 +94,26 @@ void errand_wait(struct errand *errand, int64_t delay_ms, timer_fn *resume)
     timer_after(&errand->timer, delay_ms);
 }
 
+static bool same_ids(const struct json *a, const struct json *b)
+{
+    const struct json *other = json_first(b);
+
+    JSON_EACH(item, a) {
+        if (!text_equal(text_at(item, "id"), text_at(other, "id")))
+            return false;
+        other = json_next(other);
+    }
+    return !other;
+}
+
 static void deliver(void *context)
 {
     struct errand *errand = context;
     struct inquiry *inquiry = errand->inquiry;
 
     if (errand->answer || errand->refusal) {
+        inquiry->wavering =
+            (inquiry->answer || inquiry->refusal) && !same_ids(inquiry->answer, errand->answer);
         json_free(inquiry->answer);
         inquiry->answer = errand->answer;
         errand->answer = NULL;

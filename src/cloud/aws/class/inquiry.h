@@ -37,6 +37,7 @@ struct inquiry {
     const char *refusal;   /* a condition's reason, if the answer is no */
     struct error error;    /* why it is no, or why the last errand failed */
     bool fresh;            /* the last errand brought `answer` */
+    bool wavering;         /* it lists other IDs than the answer before it */
 
     struct errand *errand;
     struct timer timer;

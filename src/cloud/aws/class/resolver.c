@@ -142,7 +142,7 @@ static void publish(struct class_entry *entry)
     aws_market_class_resolved(entry->aws->market, &entry->class);
 }
 
-/* A Ready class stays so during the dry run that follows an edit, rather than flap. */
+/* A Ready class's status stays so during the dry run that follows an edit, rather than flap. */
 static bool worth_reporting(const struct class_entry *entry)
 {
     for (enum part part = 0; part < PART_VALIDATION; part++)

@@ -14,7 +14,7 @@ static const char *keep_or_null(struct aws_resolved *resolved, const struct json
     return arena_strdup_or_null(&resolved->arena, text_at(item, key));
 }
 
-/* Of what images_choose writes: In with one value, Exists and DoesNotExist. */
+/* Of what ask_images writes: In with one value, Exists and DoesNotExist. */
 static struct requirements read_requirements(struct arena *arena, struct atom_pool *atoms,
                                              const struct json *list)
 {

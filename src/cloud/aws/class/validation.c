@@ -36,9 +36,7 @@ static const char *reason_for(const struct aws_template_reply *reply)
         return "UserDataSizeLimitExceeded";
     if (text_equal(reply->code, "InvalidParameterValue") && strcasestr(err->text, "profile"))
         return "InstanceProfileNotFound";
-    if (err->kind == ERROR_INVALID)
-        return text_empty(reply->action) ? "InvalidSpec" : "DryRunFailed";
-    return NULL;
+    return err->kind == ERROR_INVALID && text_empty(reply->action) ? "InvalidSpec" : NULL;
 }
 
 /* Returns whether a fact that EKS would not give is what the class lacks, and then refuses. */
