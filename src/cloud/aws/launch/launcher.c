@@ -191,6 +191,8 @@ static void try_again(struct launch *launch, const struct outcome *outcome)
 
     if (outcome->token_empty)
         history->token++;
+    if (outcome->token_empty || outcome->verdict == VERDICT_SHORTAGE)
+        history->leaning.wide |= text_equal(history->order->capacity_type, CAPACITY_SPOT);
     history->unanswered = launch->doubted_before && !outcome->token_empty;
     if (!history->unanswered)
         inventory_doubt(launch->launcher->aws->instances, history->claim_uid, false);
@@ -200,11 +202,9 @@ static void try_again(struct launch *launch, const struct outcome *outcome)
     } else if (outcome->verdict == VERDICT_SHORTAGE) {
         log_info(&launch->launcher->aws->log, "offerings ran out", "NodeClaim",
                  launch->claim->meta.name, "error", outcome->error.text);
-        again = !history->unanswered && launch->fleets < MOST_FLEETS_PER_LAUNCH;
-        history->leaning.wide |= text_equal(history->order->capacity_type, CAPACITY_SPOT);
+        again = launch->fleets < MOST_FLEETS_PER_LAUNCH;
         launch->shortage = outcome->error;
-        if (again)
-            drop_order(history);
+        drop_order(history);
     }
     if (again)
         await_turn(launch);
@@ -368,6 +368,7 @@ static void on_looked_up(void *context, const struct finding *finding)
     } else if (finding->instances.count) {
         adopt(launch, finding);
     } else if (!launch->history->token_taken && text_empty(launch->claim->provider_id)) {
+        launch->history->unanswered &= finding->doubted || launch->history->order;
         await_turn(launch);
     } else if (finding->doubted) {
         fail_awaiting(launch);
