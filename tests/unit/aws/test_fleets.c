@@ -237,6 +237,18 @@ static void another_error_in_a_fleet_is_no_shortage(void **state)
     assert_answer(rig_launch(rig, claim), ERROR_NONE);
 }
 
+static void a_throttled_fleet_sets_nothing_aside(void **state)
+{
+    struct rig *rig = *state;
+    const struct node_claim *claim = rig_claim(rig, 1, "");
+    uint32_t before = offerings_left(rig, claim);
+
+    json_set_string(rig->ec2->lacking, "m5.large/us-west-2a", "RequestLimitExceeded");
+    json_set_string(rig->ec2->lacking, "/", "UnfulfillableCapacity");
+    assert_answer(rig_launch(rig, claim), ERROR_THROTTLED);
+    assert_int_equal(offerings_left(rig, claim), before);
+}
+
 static void a_full_subnet_gives_way_to_its_zones_next(void **state)
 {
     struct rig *rig = *state;
@@ -385,6 +397,7 @@ int main(void)
         RIG_TEST(the_catalog_shows_a_shortage_before_the_claim_is_refused),
         RIG_TEST(shortages_count_however_ec2_reports_them),
         RIG_TEST(another_error_in_a_fleet_is_no_shortage),
+        RIG_TEST(a_throttled_fleet_sets_nothing_aside),
         RIG_TEST(a_full_subnet_gives_way_to_its_zones_next),
         RIG_TEST(launches_spread_over_subnets_and_partitions),
         RIG_TEST(dedicated_tenancy_is_used_when_required),

@@ -24,7 +24,7 @@
 #include "model/pool.h"
 #include "net/pace.h"
 
-/* EC2's default allowance of requests that change something. */
+/* Meant to stay within an account's default allowance of CreateFleet requests. */
 #define FLEET_BURST 50
 #define FLEETS_PER_SECOND 5
 
@@ -191,7 +191,8 @@ static void try_again(struct launch *launch, const struct outcome *outcome)
 
     if (outcome->token_empty)
         history->token++;
-    if (outcome->token_empty || outcome->verdict == VERDICT_SHORTAGE)
+    if ((outcome->token_empty && outcome->error.kind != ERROR_THROTTLED) ||
+        outcome->verdict == VERDICT_SHORTAGE)
         history->leaning.wide |= text_equal(history->order->capacity_type, CAPACITY_SPOT);
     history->unanswered = launch->doubted_before && !outcome->token_empty;
     if (!history->unanswered)

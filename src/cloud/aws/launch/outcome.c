@@ -153,22 +153,28 @@ static struct outcome read_empty_fleet(const struct order *order, const struct j
 {
     struct outcome outcome = {VERDICT_SHORTAGE, .token_empty = true};
     const struct json *telling = json_first(errors);
+    bool throttled = false;
 
-    set_aside_named(order, errors, NULL);
     JSON_EACH(item, errors) {
         const char *code = text_at(item, "errorCode");
 
         if (lacks(order, code))
             continue;
         telling = item;
+        throttled |= text_equal(code, "RequestLimitExceeded");
         outcome.verdict = order_lost_templates(order, code) ? VERDICT_NO_TEMPLATE : VERDICT_FAILED;
         if (outcome.verdict == VERDICT_NO_TEMPLATE)
             break;
     }
+
+    /* A throttled fleet reports the offers that it never tried as unfulfillable. */
+    if (!throttled)
+        set_aside_named(order, errors, NULL);
     if (outcome.verdict == VERDICT_SHORTAGE)
         set_aside_all(order, "");
-    error_set(&outcome.error, ERROR_FAILED, "CreateFleet launched no %s instance: %s: %s",
-              order->capacity_type, telling ? text_at(telling, "errorCode") : "no error",
+    error_set(&outcome.error, throttled ? ERROR_THROTTLED : ERROR_FAILED,
+              "CreateFleet launched no %s instance: %s: %s", order->capacity_type,
+              telling ? text_at(telling, "errorCode") : "no error",
               text_at(telling, "errorMessage"));
     return outcome;
 }
