@@ -89,6 +89,9 @@ class Aws(Process):
             if not action or (call["action"] == action and not call["request"].get("DryRun"))
         ]
 
+    def policy_allows(self, service, action, **request):
+        return not self._command("denial", service=service, action=action, request=request)
+
     def violations(self):
         return self._command("violations")
 
@@ -98,7 +101,7 @@ class Aws(Process):
         return [item for item in found if state in (None, item["State"]["Name"])]
 
     def templates(self):
-        found = self.boto("ec2", "describe_launch_templates")["LaunchTemplates"]
+        found = self.boto("ec2", "describe_launch_templates", MaxResults=10_000)["LaunchTemplates"]
         return {template["LaunchTemplateName"] for template in found}
 
     def profiles(self):

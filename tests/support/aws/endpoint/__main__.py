@@ -39,6 +39,7 @@ class Server(ThreadingHTTPServer):
             "violations": lambda: account.violations,
             "instances": account.instances,
             "boto": account.boto,
+            "denial": account.policy.first_denied,
             "amend": account.compute.amend,
         }
 

@@ -59,7 +59,7 @@ class Account:
         self.seeded = self._seed()
         market = Market(self.script)
         self.compute = Compute(self.script, market, self.client)
-        self._policy = Policy(policy_path, self.compute)
+        self.policy = Policy(policy_path, self.compute)
         self._handlers = (self, market, self.compute, self.compute.templates, Fleets(self.compute))
 
     def _connect(self, service, key):
@@ -156,7 +156,7 @@ class Account:
             raise Refusal(*THROTTLING.get(service, ("ThrottlingException",)))
         if call["fault"] == "error":
             raise Refusal("InternalError", status=500)
-        denied = self._policy.first_denied(service, action, call["request"])
+        denied = self.policy.first_denied(service, action, call["request"])
         if denied:
             self.violations.append(f"{action}: the IAM policy denies {denied[0]} on {denied[1]}")
         if denied or f"{service}:{action}" in self.script["denied"]:

@@ -84,7 +84,7 @@ class Compute:
         """Every instance as it really is. moto is slow to list them, so the listing is kept."""
         with self._lock:
             if self._listing is None:
-                self._listing = self.ec2.describe_instances()["Reservations"]
+                self._listing = self.ec2.describe_instances(MaxResults=10_000)["Reservations"]
             found = (item for reservation in self._listing for item in reservation["Instances"])
             return [item | self._amended.get(item["InstanceId"], {}) for item in found]
 

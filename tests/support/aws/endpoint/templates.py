@@ -30,7 +30,9 @@ class Templates:
         self.find(request)
 
     def DescribeLaunchTemplates(self, request):
-        found = self._ec2.describe_launch_templates()["LaunchTemplates"]
+        # moto stops at 15 unless told otherwise, and gives no token for the rest.
+        names = {key: value for key, value in request.items() if key == "LaunchTemplateNames"}
+        found = self._ec2.describe_launch_templates(MaxResults=10_000, **names)["LaunchTemplates"]
         for key in ("LaunchTemplateId", "LaunchTemplateName"):
             wanted = request.get(f"{key}s")
             found = having(found, key, wanted)
@@ -38,10 +40,6 @@ class Templates:
                 raise _not_found(key)
         fields = {"launch-template-name": "LaunchTemplateName"}
         return {"LaunchTemplates": select(found, request, fields)}
-
-    def DescribeLaunchTemplateVersions(self, request):
-        versions = request.get("Versions", ["$Default"])
-        return {"LaunchTemplateVersions": [self.find(request | {"Version": v}) for v in versions]}
 
     def find(self, named):
         """The version of a template that a request names, with the template's tags."""
