@@ -46,6 +46,10 @@ def reservation(number, **fields):
     } | fields
 
 
+def in_minutes(count):
+    return (datetime.now(UTC) + timedelta(minutes=count)).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 def make_profile(aws, name, tags, path=f"/karpenter/{REGION}/test/old/"):
     tags = [{"Key": key, "Value": value} for key, value in tags.items()]
     aws.boto("iam", "create_instance_profile", InstanceProfileName=name, Path=path, Tags=tags)
@@ -57,7 +61,6 @@ def read_profile(aws, name):
 
 
 def test_every_selector_is_resolved(api, aws, start_on_aws):
-    soon = (datetime.now(UTC) + timedelta(minutes=35)).strftime("%Y-%m-%dT%H:%M:%SZ")
     aws.script(
         page_size=2,
         images=[
@@ -70,7 +73,7 @@ def test_every_selector_is_resolved(api, aws, start_on_aws):
         ],
         reservations=[
             reservation(1),
-            reservation(2, ReservationType="capacity-block", EndDate=soon, Tags=[]),
+            reservation(2, ReservationType="capacity-block", EndDate=in_minutes(35), Tags=[]),
             reservation(3, State="expired"),
             reservation(4, Tags=[]),
         ],
@@ -284,3 +287,23 @@ def test_drift_follows_the_selection_but_not_failures(api, aws, start_on_aws):
     edit({"subnetSelectorTerms": [{"id": moved}]}, "SubnetDrift")
     edit({"detailedMonitoring": True}, "NodeClassDrift")
     assert len(aws.instances()) == 1
+
+
+def test_an_ending_capacity_block_is_drained(api, aws, start_on_aws):
+    block = reservation(1, ReservationType="capacity-block", EndDate=in_minutes(600))
+    aws.script(reservations=[block])
+    api.apply(ec2_node_class(capacityReservationSelectorTerms=[{"id": "cr-1"}]))
+    tenon = start_on_aws()
+    wait_for(tenon, api, "default")
+    for kind in ("reserved", "on-demand"):
+        claim = node_claim(kind, [requirement("karpenter.sh/capacity-type", "In", kind)])
+        claim["metadata"]["labels"] = {"karpenter.sh/nodepool": "default"}
+        api.apply(claim)
+    tenon.eventually(lambda: len(aws.instances()) == 2, "both instances")
+
+    # The edit spares the wait for the next refresh.
+    aws.script(reservations=[block | {"EndDate": in_minutes(39)}])
+    by_tag = {"capacityReservationSelectorTerms": [{"tags": {"team": "a"}}]}
+    api.patch(CLASS, "default", {"spec": by_tag})
+    tenon.eventually(lambda: len(aws.instances()) == 1, "the block's instance to end")
+    assert aws.instances()[0]["Tags"]["karpenter.sh/nodeclaim"] == "on-demand"

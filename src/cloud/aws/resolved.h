@@ -1,6 +1,7 @@
 /* What a class's selectors, and the cluster, have turned out to mean in the account. */
 #pragma once
 
+#include "base/time.h"
 #include "base/vec.h"
 #include "model/object.h"
 #include "model/requirement.h"
@@ -29,6 +30,9 @@ struct aws_image {
     bool deprecated;
     struct requirements requirements; /* on the labels of the instance types that it suits */
 };
+
+/* EC2 starts to reclaim a capacity block half an hour before its end. */
+#define BLOCK_CLOSING_MS (40 * MINUTE_MS)
 
 struct aws_reservation {
     const char *id;

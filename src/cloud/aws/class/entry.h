@@ -24,6 +24,7 @@ struct class_entry {
     struct inquiry parts[PART_COUNT];
     struct inquiry write;   /* of the finalizer or the status */
     struct inquiry removal; /* once it is being deleted */
+    struct inquiry blocks;  /* while a capacity block is expiring */
     struct json *validated; /* the selection that the last dry run began with */
 
     bool current;              /* `class.resolved` is what the latest spec selects */

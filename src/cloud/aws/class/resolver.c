@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "cloud/aws/class/blocks.h"
 #include "cloud/aws/class/entry.h"
 #include "cloud/aws/class/images.h"
 #include "cloud/aws/class/profile.h"
@@ -221,6 +222,9 @@ static void update(struct class_entry *entry)
     entry->class.ready = has_answers(entry, PART_COUNT);
     publish(entry);
     inquiry_pose_take(&entry->removal, leaving ? json_new_object() : NULL);
+    inquiry_pose_take(&entry->blocks, entry->aws->started
+                                          ? expiring_blocks(entry->parts[PART_RESERVATIONS].answer)
+                                          : NULL);
     pose_write(entry);
 }
 
@@ -272,6 +276,7 @@ static struct class_entry *entry_new(struct aws *aws)
                      entry);
     inquiry_init(&entry->write, aws, ask_write, NEVER_MS, on_write, entry);
     inquiry_init(&entry->removal, aws, ask_removal, NEVER_MS, on_part, entry);
+    inquiry_init(&entry->blocks, aws, ask_block_notices, MINUTE_MS, on_part, entry);
     return entry;
 }
 
@@ -285,6 +290,7 @@ static void entry_free(void *class)
         inquiry_done(&entry->parts[part]);
     inquiry_done(&entry->write);
     inquiry_done(&entry->removal);
+    inquiry_done(&entry->blocks);
     json_free(entry->validated);
     resolved_free(entry->class.resolved);
     object_release(entry->class.catalog);

@@ -37,7 +37,6 @@ static struct requirements read_requirements(struct arena *arena, struct atom_po
 static struct aws_reservation read_reservation(struct aws_resolved *resolved,
                                                const struct json *item)
 {
-    bool expiring = text_equal(text_at(item, "state"), "expiring");
     struct error err;
     int64_t ends_ms = 0;
 
@@ -46,7 +45,7 @@ static struct aws_reservation read_reservation(struct aws_resolved *resolved,
         .instance_type = keep(resolved, item, "instanceType"),
         .zone = keep(resolved, item, "availabilityZone"),
         .type = keep(resolved, item, "reservationType"),
-        .available = expiring ? 0 : aws_int(json_get(item, "available"), 0),
+        .available = aws_int(json_get(item, "available"), 0),
         .ends_ms = time_parse(text_at(item, "endTime"), &ends_ms, &err) ? ends_ms : 0,
         .interruptible = json_is_true(json_get(item, "interruptible")),
     };

@@ -7,9 +7,6 @@
 #include "cloud/aws/class/search.h"
 #include "model/names.h"
 
-/* EC2 starts to reclaim a capacity block's instances half an hour before its end. */
-#define BLOCK_EXPIRING_MS (40 * MINUTE_MS)
-
 static const struct json *terms_of(const struct search *search)
 {
     return json_get(search->errand.question, "terms");
@@ -88,7 +85,7 @@ static bool shape_reservation(struct json *item, int64_t now_ms)
         json_remove(item, "endTime");
     json_set_bool(item, "interruptible", aws_is_true(json_get(item, "interruptible")));
     json_set_string(item, "state",
-                    block && now_ms >= ends_ms - BLOCK_EXPIRING_MS ? "expiring" : "active");
+                    block && now_ms >= ends_ms - BLOCK_CLOSING_MS ? "expiring" : "active");
     return (block || text_equal(text_at(item, "reservationType"), "default")) &&
            (text_equal(criteria, "open") || text_equal(criteria, "targeted"));
 }

@@ -12,9 +12,6 @@
 
 #define PRICE_PATIENCE_MS (20 * SECOND_MS) /* how long the first catalog waits for prices */
 #define MEMORY_BATCH_MS SECOND_MS
-
-/* EC2 starts to reclaim a capacity block half an hour before its end. */
-#define BLOCK_CLOSING_MS (40 * MINUTE_MS)
 #define ALL_SPOT "spot"
 
 struct shelf {
@@ -63,11 +60,7 @@ static void put_number(struct map *map, const char *key, int64_t number)
 
 static const struct aws_reservation *find_reservation(const struct aws_class *class, const char *id)
 {
-    if (class->resolved)
-        VEC_EACH(reservation, &class->resolved->reservations)
-            if (text_equal(reservation->id, id))
-                return reservation;
-    return NULL;
+    return class->resolved ? aws_reservation_find(class->resolved, id) : NULL;
 }
 
 static int64_t free_count(const struct aws_market *market,
