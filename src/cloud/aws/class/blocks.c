@@ -47,7 +47,8 @@ void ask_block_notices(struct inquiry *inquiry)
 
     json_set_int(query, "MaxResults", 1000);
     aws_add_filter(query, "tag:" TAG_CLUSTER_NAME, errand->aws->facts.name);
-    json_append(aws_add_filter(query, "instance-state-name", "pending"), json_new_string("running"));
+    json_append(aws_add_filter(query, "instance-state-name", "pending"),
+                json_new_string("running"));
     errand_call(errand, &(struct aws_request){AWS_EC2, "DescribeInstances", query, .paged = true},
                 on_page);
 }
