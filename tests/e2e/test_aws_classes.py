@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from support.aws.cloud import REGION
 from support.fleet import name_of, wait_gone
 from support.manifests import ec2_node_class, manifest, node_claim, node_pool, requirement
-from tools.status import condition
+from tools.status import condition, is_true
 
 CLASS = "EC2NodeClass"
 OWNED = {"kubernetes.io/cluster/test": "owned", "topology.kubernetes.io/region": REGION}
@@ -22,6 +22,10 @@ def wait_for(tenon, api, name, reason="Ready", kind="Ready"):
         return current and found["reason"] == reason and item
 
     return tenon.eventually(check, f"{kind} of {name} to be {reason}")
+
+
+def wait_launched(tenon, api, name):
+    tenon.eventually(lambda: is_true(api.get("NodeClaim", name), "Launched"), f"{name} to launch")
 
 
 def ids(item, field):
@@ -255,7 +259,7 @@ def test_drift_follows_the_selection_but_not_failures(api, aws, start_on_aws):
     claim = node_claim("one", [requirement("node.kubernetes.io/instance-type", "In", "c5.large")])
     claim["metadata"]["labels"] = {"karpenter.sh/nodepool": "default"}
     name = name_of(api.apply(claim))
-    tenon.eventually(lambda: api.get("NodeClaim", name).get("status", {}).get("providerID"), "it")
+    wait_launched(tenon, api, name)
 
     # A new process describes the instance at once, and finds nothing to change in the class.
     tenon.stop()
@@ -299,7 +303,8 @@ def test_an_ending_capacity_block_is_drained(api, aws, start_on_aws):
         claim = node_claim(kind, [requirement("karpenter.sh/capacity-type", "In", kind)])
         claim["metadata"]["labels"] = {"karpenter.sh/nodepool": "default"}
         api.apply(claim)
-    tenon.eventually(lambda: len(aws.instances()) == 2, "both instances")
+        wait_launched(tenon, api, kind)
+    assert len(aws.instances()) == 2
 
     # The edit spares the wait for the next refresh.
     aws.script(reservations=[block | {"EndDate": in_minutes(39)}])
