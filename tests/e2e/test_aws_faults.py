@@ -7,6 +7,7 @@ from support.aws.steps import (
     offering_of,
     offerings_asked,
     pool_selling,
+    reservation,
     wait_launched,
 )
 from support.fleet import name_of, wait_gone, wait_running
@@ -58,19 +59,7 @@ def test_a_wave_of_reclaims_amid_capacity_errors(api, aws, kubelets, start_on_aw
 
 
 def test_reserved_then_spot_then_on_demand(api, aws, start_on_aws):
-    reservation = {
-        "CapacityReservationId": "cr-0123",
-        "OwnerId": "123456789012",
-        "InstanceType": "c5.large",
-        "InstancePlatform": "Linux/UNIX",
-        "AvailabilityZone": "us-west-2c",
-        "Tenancy": "default",
-        "InstanceMatchCriteria": "targeted",
-        "ReservationType": "default",
-        "State": "active",
-        "AvailableInstanceCount": 1,
-    }
-    aws.script(reservations=[reservation])
+    aws.script(reservations=[reservation("cr-0123", "c5.large")])
     tenon = start_on_aws()
     api.apply(ec2_node_class(capacityReservationSelectorTerms=[{"id": "cr-0123"}]))
     api.apply(pool_selling(["c5.large"], ["reserved", "spot", "on-demand"]))
@@ -123,7 +112,7 @@ def test_throttled_paged_and_empty_replies_and_expired_credentials(
     aws.fail(**faults)
     aws.script(page_size=25)
     tenon = start_on_aws(env=aws.keyless_env | role)
-    # EC2 lists this type on its last page.
+    # EC2 lists this type on a later page.
     api.apply_all(ec2_node_class(), pool_selling(["i3.large"]), deployment(cpu=WHOLE_NODE))
     wait_running(tenon, api, "web", 1)
     assert any("NextToken" in call["request"] for call in aws.calls("DescribeInstanceTypes"))

@@ -15,6 +15,7 @@ from support.aws.steps import (
     cluster_tags,
     offering_of,
     pool_selling,
+    reservation,
     tag_list,
     wait_launched,
 )
@@ -190,6 +191,46 @@ def test_a_pod_chooses_its_network_template_or_gpu(api, aws, start_on_aws):
     assert "/bottlerocket/aws-k8s-1.34-nvidia/x86_64/" in got["gpu"]["Image"]["Name"]
     assert got["neuron"]["InstanceType"] == "inf2.xlarge"
     assert "/amazon-linux-2023/x86_64/neuron/" in got["neuron"]["Image"]["Name"]
+
+
+def test_special_capacity_is_asked_for_as_ec2_expects(api, aws, start_on_aws):
+    group = {"GroupId": "pg-1", "GroupName": "racks", "State": "available"}
+    aws.script(
+        reservations=[
+            reservation("cr-1", "c5.large", ReservationType="capacity-block"),
+            reservation("cr-2", "m5.large", Interruptible=True),
+        ],
+        placement_groups=[group | {"Strategy": "partition", "PartitionCount": 3}],
+    )
+    tenon = start_on_aws()
+    own = "karpenter.k8s.aws/"
+    wants = {
+        "block": {own + "capacity-reservation-type": "capacity-block"},
+        "interruptible": {own + "capacity-reservation-interruptible": "true"},
+        "dedicated": {own + "instance-tenancy": "dedicated", CAPACITY_LABEL: "on-demand"},
+        "partition": {own + "placement-group-partition": "2"},
+    }
+    classes = {
+        "block": {"capacityReservationSelectorTerms": [{"id": "cr-1"}]},
+        "interruptible": {"capacityReservationSelectorTerms": [{"id": "cr-2"}]},
+        "partition": {"placementGroupSelector": {"name": "racks"}},
+    }
+    for name, labels in wants.items():
+        api.apply(ec2_node_class(name, **classes.get(name, {})))
+        api.apply(node_pool(name, node_class=class_ref(name)))
+        api.apply(pod(name, nodeSelector=labels | {POOL_LABEL: name}))
+
+    got = {}
+    for claim, instance in wait_launched(tenon, api, aws, len(wants)):
+        assert claim["metadata"]["labels"].items() >= wants[pool_of(claim)].items()
+        got[pool_of(claim)] = instance
+    assert got["block"]["CapacityReservationId"] == "cr-1"
+    assert got["block"]["InstanceLifecycle"] == "capacity-block"
+    assert got["interruptible"]["CapacityReservationId"] == "cr-2"
+    assert got["dedicated"]["Placement"]["Tenancy"] == "dedicated"
+    assert (
+        got["partition"]["Placement"].items() >= {"GroupId": "pg-1", "PartitionNumber": 2}.items()
+    )
 
 
 def load_examples(folder):

@@ -31,6 +31,22 @@ def tag_list(tags):
     return [{"Key": key, "Value": value} for key, value in tags.items()]
 
 
+def reservation(reservation_id, instance_type, **fields):
+    """Room for one instance in us-west-2c."""
+    return {
+        "CapacityReservationId": reservation_id,
+        "OwnerId": "123456789012",
+        "InstanceType": instance_type,
+        "InstancePlatform": "Linux/UNIX",
+        "AvailabilityZone": "us-west-2c",
+        "Tenancy": "default",
+        "InstanceMatchCriteria": "targeted",
+        "ReservationType": "default",
+        "State": "active",
+        "AvailableInstanceCount": 1,
+    } | fields
+
+
 def offering_of(instance):
     zone = instance["Placement"]["AvailabilityZone"]
     return instance["InstanceType"], zone, instance.get("InstanceLifecycle", "on-demand")
