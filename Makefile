@@ -3,7 +3,8 @@
 # Debian's Python modules belong to this interpreter, which may not be first on PATH.
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
-PYTEST_FLAGS ?= --numprocesses 2 --dist loadfile
+# End-to-end tests mostly wait, so four run at once even on two cores.
+PYTEST_FLAGS ?= --numprocesses 4 --dist loadfile
 
 C_FILES = $(shell find $(wildcard src tests bench) -name '*.[ch]' -o -name '*.cpp')
 SHELL_FILES = .ci/run $(wildcard tools/*.sh)
