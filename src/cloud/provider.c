@@ -5,7 +5,8 @@
 
 struct instance_ref instance_ref_of(const struct node_claim *claim)
 {
-    return (struct instance_ref){claim->meta.name, claim->meta.uid, claim->provider_id};
+    return (struct instance_ref){claim->meta.name, claim->meta.uid, claim->provider_id,
+                                 launch_batch_of(claim)};
 }
 
 void provider_free(struct provider *provider)
@@ -50,6 +51,11 @@ struct operation *provider_launch(struct provider *provider, const struct node_c
                                   provider_reply_fn *done, void *context)
 {
     return provider->ops->launch(provider, claim, done, context);
+}
+
+bool provider_batches(struct provider *provider, const struct offering *offering)
+{
+    return provider->ops->batches && provider->ops->batches(offering);
 }
 
 struct operation *provider_get(struct provider *provider, const struct instance_ref *ref,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cloud/interruption.h"
+#include "cloud/launch_batch.h"
 #include "kube/resource.h"
 #include "model/catalog.h"
 #include "model/pool.h"
@@ -36,6 +37,9 @@ struct instance_ref {
     const char *claim_name;
     const char *claim_uid;
     const char *provider_id; /* "" if the claim never recorded one */
+
+    /* A listed instance of a batch has only the `id`, and may name no claim. */
+    struct launch_batch batch;
 };
 
 struct instance {
@@ -89,6 +93,9 @@ void provider_stop(struct provider *provider);
 struct operation *provider_launch(struct provider *provider, const struct node_claim *claim,
                                   provider_reply_fn *done, void *context);
 
+/* Whether like claims that are planned for the offering should be put in a launch_batch. */
+bool provider_batches(struct provider *provider, const struct offering *offering);
+
 /* Replies with the instance, or ERROR_NOT_FOUND. */
 struct operation *provider_get(struct provider *provider, const struct instance_ref *ref,
                                provider_reply_fn *done, void *context);
@@ -141,7 +148,8 @@ struct provider_ops {
     void (*set_aside)(struct provider *provider, const struct node_claim *claim);
     void (*acknowledge)(struct provider *provider, const char *id);
 
-    /* May be NULL. */
+    /* These may be NULL. */
     void (*node_seen)(struct provider *provider, const struct node_claim *claim,
                       const struct node *node);
+    bool (*batches)(const struct offering *offering);
 };

@@ -23,6 +23,7 @@
 #define FIELD_NODE_NAME "(node name)"
 
 #define ANNOTATION_DO_NOT_DISRUPT "karpenter.sh/do-not-disrupt"
+#define ANNOTATION_MIN_VALUES_RELAXED "karpenter.sh/nodeclaim-min-values-relaxed"
 #define ANNOTATION_DEFAULT_REQUIREMENTS "tenon.sh/default-requirements"
 #define ANNOTATION_HEADROOM "tenon.sh/headroom"
 #define ANNOTATION_LAUNCH_TEMPLATE "tenon.sh/launch-template"
@@ -31,6 +32,7 @@
 #define ANNOTATION_BUDGET_TIME_ZONE "tenon.sh/budget-time-zone"
 #define ANNOTATION_ROTATE_BEFORE "tenon.sh/rotate-before"
 #define ANNOTATION_SEATS "tenon.sh/seats"
+#define ANNOTATION_LAUNCH_BATCH "tenon.sh/launch-batch"
 #define ANNOTATION_OVERRIDDEN "tenon.sh/overridden-defaults"
 #define ANNOTATION_DRIFT_HALT "tenon.sh/drift-halt"
 #define ANNOTATION_PRICE "tenon.sh/price"

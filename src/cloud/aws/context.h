@@ -12,6 +12,9 @@
 #define TAG_NODE_CLAIM "karpenter.sh/nodeclaim"
 #define TAG_NODE_CLASS "karpenter.k8s.aws/ec2nodeclass"
 
+/* On a claim: the profile that its instance was launched with. */
+#define ANNOTATION_INSTANCE_PROFILE "karpenter.k8s.aws/instance-profile-name"
+
 /* One EC2NodeClass. */
 struct aws_class {
     const struct node_class *object;     /* the latest version; retained */

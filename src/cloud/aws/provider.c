@@ -164,8 +164,9 @@ struct provider *aws_provider_new(struct kube_cluster *cluster, struct interner 
                                   const struct aws_options *options, struct error *err)
 {
     static const struct provider_ops ops = {
-        aws_free,  class_changed, class_removed, start, stop,      launch,      get,
-        terminate, list,          class_hash,    drift, set_aside, acknowledge, node_seen,
+        aws_free, class_changed, class_removed, start,     stop,
+        launch,   get,           terminate,     list,      class_hash,
+        drift,    set_aside,     acknowledge,   node_seen, aws_launch_batches,
     };
     static const struct kube_resource *const kinds[] = {&KUBE_EC2_NODE_CLASSES};
 

@@ -2,6 +2,7 @@
 #include "control/autoscaler/claim_creator.h"
 
 #include "base/alloc.h"
+#include "control/autoscaler/claim_batches.h"
 #include "control/autoscaler/claim_manifest.h"
 #include "control/autoscaler/fleet.h"
 #include "control/autoscaler/revalidate.h"
@@ -80,8 +81,8 @@ void host_nominate(const struct control *control, const struct host *host, struc
     state_nominate(control->state, host, control_now_ms(control) + window_ms);
 }
 
-const char *claim_create(struct claim_creator *creator, const struct planned_claim *planned,
-                         const char *reason, struct arena *arena)
+static const char *create(struct claim_creator *creator, const struct planned_claim *planned,
+                          const struct launch_batch *batch, const char *reason, struct arena *arena)
 {
     const struct control *control = creator->controller->control;
     const char *name =
@@ -89,6 +90,9 @@ const char *claim_create(struct claim_creator *creator, const struct planned_cla
     AUTO_JSON struct json *manifest = claim_manifest(planned, name);
     struct creation *creation = NEW(struct creation);
 
+    if (batch->size)
+        json_set_string(json_ensure_object(manifest, "metadata.annotations"),
+                        ANNOTATION_LAUNCH_BATCH, launch_batch_encode(arena, batch, name));
     log_info(&creator->controller->log, "creating NodeClaim", "NodeClaim", name, "NodePool",
              planned->pool->meta.name, "instance-type", planned->type->name->text, "price",
              LOG_VALUE("%.4f", planned->price), "pods", LOG_VALUE("%u", planned->pods.count));
@@ -109,4 +113,21 @@ const char *claim_create(struct claim_creator *creator, const struct planned_cla
     if (host)
         host_nominate(control, host, planned->pods);
     return name;
+}
+
+const char *claim_create(struct claim_creator *creator, const struct planned_claim *planned,
+                         const char *reason, struct arena *arena)
+{
+    return create(creator, planned, &(struct launch_batch){0}, reason, arena);
+}
+
+void claims_create(struct claim_creator *creator, const struct planned_claim *const *planned,
+                   uint32_t count, const char *reason, struct arena *arena)
+{
+    const struct control *control = creator->controller->control;
+    const struct launch_batch *batches =
+        claim_batches(fleet_of(control)->provider, control->platform, planned, count, arena);
+
+    for (uint32_t i = 0; i < count; i++)
+        create(creator, planned[i], &batches[i], reason, arena);
 }

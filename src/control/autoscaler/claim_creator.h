@@ -19,5 +19,9 @@ void claim_creator_done(struct claim_creator *creator);
 const char *claim_create(struct claim_creator *creator, const struct planned_claim *planned,
                          const char *reason, struct arena *arena);
 
+/* Creates each, in order. Those that are alike are put in batches, if the provider wants that. */
+void claims_create(struct claim_creator *creator, const struct planned_claim *const *planned,
+                   uint32_t count, const char *reason, struct arena *arena);
+
 /* Tells the pods where they are expected, and keeps disruption away from there meanwhile. */
 void host_nominate(const struct control *control, const struct host *host, struct pod_list pods);

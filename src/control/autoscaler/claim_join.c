@@ -44,6 +44,7 @@ static struct json *registration_patch(const struct node_claim *claim, const str
     json_set_string(labels, class_label->key->text, class_label->value->text);
     json_set_string(labels, LABEL_REGISTERED, VALUE_TRUE);
     json_remove(annotations, ANNOTATION_SEATS);
+    json_remove(annotations, ANNOTATION_LAUNCH_BATCH);
     json_append(json_ensure_array(metadata, "finalizers"), json_new_string(FINALIZER_TERMINATION));
     metadata_add_owner(metadata, &claim->meta);
     json_set(json_ensure_object(patch, "spec"), "taints", registered_taints(claim, node, steer));

@@ -5,8 +5,6 @@
 #include "control/status.h"
 #include "model/names.h"
 
-#define ANNOTATION_MIN_VALUES_RELAXED "karpenter.sh/nodeclaim-min-values-relaxed"
-
 #define CONDITION_DRAINED "Drained"
 #define CONDITION_VOLUMES_DETACHED "VolumesDetached"
 

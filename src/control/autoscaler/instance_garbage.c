@@ -26,6 +26,23 @@ struct collector {
     int64_t list_ms;
 };
 
+/* Any instance of a batch may be that of a member which has yet to record one. */
+static bool is_awaited(const struct state *state, const struct launch_batch *batch)
+{
+    if (!*batch->id)
+        return false;
+    STATE_EACH(struct node_claim, claim, state, KIND_NODE_CLAIM) {
+        if (!text_empty(claim->provider_id))
+            continue;
+
+        struct launch_batch own = launch_batch_of(claim);
+
+        if (text_equal(own.id, batch->id))
+            return true;
+    }
+    return false;
+}
+
 static bool is_owned(const struct state *state, const struct instance_ref *ref)
 {
     const struct host *host = state_host_of_provider_id(state, ref->provider_id);
@@ -33,7 +50,8 @@ static bool is_owned(const struct state *state, const struct instance_ref *ref)
 
     return (host && host->claim) ||
            (namesake && (text_empty(namesake->provider_id) ||
-                         text_equal(namesake->provider_id, ref->provider_id)));
+                         text_equal(namesake->provider_id, ref->provider_id))) ||
+           is_awaited(state, &ref->batch);
 }
 
 static const struct node *node_of(const struct state *state, const struct instance_ref *ref)
@@ -41,6 +59,12 @@ static const struct node *node_of(const struct state *state, const struct instan
     const struct host *host = state_host_of_provider_id(state, ref->provider_id);
 
     return host ? host->node : NULL;
+}
+
+/* The instance of a batch's missing member boots and turns Ready, but is never given work. */
+static bool is_working(const struct node *node, const struct instance_ref *ref)
+{
+    return node && node_is_ready(node) && (!*ref->batch.id || node_is_registered(node));
 }
 
 static void forget_leaks(struct collector *collector)
@@ -59,6 +83,7 @@ static struct leak *leak_new(struct arena *arena, const struct instance_ref *ref
     leak->ref.claim_name = arena_strdup(arena, ref->claim_name);
     leak->ref.claim_uid = arena_strdup(arena, ref->claim_uid);
     leak->ref.provider_id = arena_strdup(arena, ref->provider_id);
+    leak->ref.batch = ref->batch;
     leak->due = due;
     return leak;
 }
@@ -79,7 +104,7 @@ static void find_leaks(struct controller *controller, const struct provider_repl
 
         if (is_owned(state, ref))
             continue;
-        ready += node && node_is_ready(node);
+        ready += is_working(node, ref);
         if (now_ms - reply->instances[i].launched_ms < LEAST_AGE_MS)
             continue;
 
@@ -128,7 +153,8 @@ static int64_t collect(struct task *task, const struct collector *collector, str
 
     if (is_owned(control->state, &leak->ref) || !cluster_sync_current(control->sync, CONSULTED) ||
         !kube_cluster_may_write(control->cluster) ||
-        (node && (node->meta.deleted_ms || (collector->spare_ready && node_is_ready(node)))))
+        (node &&
+         (node->meta.deleted_ms || (collector->spare_ready && is_working(node, &leak->ref)))))
         return NEVER_MS;
     if (node && node_is_registered(node) && !texts_contain(node->finalizers, FINALIZER_TERMINATION))
         return task_set_finalizer(task, node, node->finalizers, FINALIZER_TERMINATION, true);

@@ -130,19 +130,22 @@ static void create_claims(struct provisioner *provisioner, const struct plan *pl
         .arena = &provisioner->round.arena,
         .lenient = provisioner->overtaken,
     };
+    VEC(const struct planned_claim *) admitted = {0};
 
     provisioner->overtaken = false;
     VEC_EACH(planned, &plan->claims) {
         const char *objection = revalidate_claim(&check, planned);
 
         if (!objection) {
-            claim_create(&provisioner->creator, planned, "provisioned", check.arena);
+            vec_push_in(check.arena, &admitted, planned);
             continue;
         }
         log_debug(&provisioner->controller->log, "dropping a planned node", "NodePool",
                   planned->pool->meta.name, "reason", objection);
         provisioner->overtaken = true;
     }
+    claims_create(&provisioner->creator, admitted.items, admitted.count, "provisioned",
+                  check.arena);
 }
 
 static void report_unschedulable(struct provisioner *provisioner, const struct plan *plan)

@@ -144,7 +144,20 @@ static const char *lack_of(const struct fake_ec2 *ec2, const char *place)
     return NULL;
 }
 
-/* Adds the override's instance or error to the reply. */
+static struct json *add_entry(struct json *reply, const char *list,
+                              const struct fake_aws_request *request, const char *prefix)
+{
+    struct json *entry = add_object(reply, list);
+    struct json *override = json_ensure_object(entry, "launchTemplateAndOverrides.overrides");
+
+    json_set_string(override, "instanceType", fake_parameter(request, "%sInstanceType", prefix));
+    json_set_string(override, "availabilityZone",
+                    fake_parameter(request, "%sAvailabilityZone", prefix));
+    json_set_string(override, "subnetId", fake_parameter(request, "%sSubnetId", prefix));
+    return entry;
+}
+
+/* Adds the override's instances, its error or both to the reply. */
 static void try_override(struct fake_ec2 *ec2, const struct fake_aws_request *request,
                          const char *prefix, struct json *reply)
 {
@@ -155,29 +168,38 @@ static void try_override(struct fake_ec2 *ec2, const struct fake_aws_request *re
     const char *subnet = fake_parameter(request, "%sSubnetId", prefix);
     const char *code =
         lack_of(ec2, arena_printf(&ec2->arena, "%s/%s/%s/%s", type, zone, bought, subnet));
-    struct json *entry = add_object(reply, code ? "errorSet" : "fleetInstanceSet");
-    struct json *override = json_ensure_object(entry, "launchTemplateAndOverrides.overrides");
+    int64_t count = 0;
 
-    json_set_string(override, "instanceType", type);
-    json_set_string(override, "availabilityZone", zone);
-    json_set_string(override, "subnetId", subnet);
     if (code) {
-        json_set_string(entry, "errorCode", code);
+        json_set_string(add_entry(reply, "errorSet", request, prefix), "errorCode", code);
         return;
     }
+    assert_true(text_to_int(
+        fake_aws_parameter(request, "TargetCapacitySpecification.TotalTargetCapacity"), &count));
+    if (ec2->fleet_most && count > ec2->fleet_most) {
+        count = ec2->fleet_most;
+        json_set_string(add_entry(reply, "errorSet", request, prefix), "errorCode",
+                        "InsufficientInstanceCapacity");
+    }
 
-    struct fake_instance *instance = fake_ec2_add_instance(ec2, "{}");
+    struct json *entry = add_entry(reply, "fleetInstanceSet", request, prefix);
 
-    instance->shows_ms = ec2->aws->fake->monotonic_ms + ec2->lag_ms;
-    json_set_string(instance->item, "instanceType", type);
-    json_set_string(instance->item, "subnetId", subnet);
-    json_set_string(instance->item, "imageId", fake_parameter(request, "%sImageId", prefix));
-    json_set_string(json_get(instance->item, "placement"), "availabilityZone", zone);
-    if (text_equal(bought, "spot"))
-        json_set_string(instance->item, "instanceLifecycle", bought);
-    add_requested_tags(instance->item, request, "TagSpecification.1.");
-    json_append(json_ensure_array(entry, "instanceIds"),
-                json_new_string(fake_instance_text(instance, "instanceId")));
+    for (int64_t i = 0; i < count; i++) {
+        struct fake_instance *instance = fake_ec2_add_instance(ec2, "{}");
+
+        /* The first shows last. */
+        instance->shows_ms =
+            ec2->aws->fake->monotonic_ms + ec2->lag_ms + (count - 1 - i) * ec2->stagger_ms;
+        json_set_string(instance->item, "instanceType", type);
+        json_set_string(instance->item, "subnetId", subnet);
+        json_set_string(instance->item, "imageId", fake_parameter(request, "%sImageId", prefix));
+        json_set_string(json_get(instance->item, "placement"), "availabilityZone", zone);
+        if (text_equal(bought, "spot"))
+            json_set_string(instance->item, "instanceLifecycle", bought);
+        add_requested_tags(instance->item, request, "TagSpecification.1.");
+        json_append(json_ensure_array(entry, "instanceIds"),
+                    json_new_string(fake_instance_text(instance, "instanceId")));
+    }
 }
 
 static struct fleet *run_fleet(struct fake_ec2 *ec2, const struct fake_aws_request *request)

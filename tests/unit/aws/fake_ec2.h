@@ -20,6 +20,8 @@ struct fake_ec2 {
 
     /* The test's to set. */
     int64_t lag_ms;
+    int64_t stagger_ms;   /* each instance of a fleet shows this much later than the next */
+    int64_t fleet_most;   /* unless 0, a fleet runs short after this many instances */
     int64_t fleet_ms;     /* how long a fleet takes to reply */
     int lost_replies;     /* this many fleets run, but their replies are cut */
     struct json *lacking; /* error codes, by what "type/zone/capacity-type/subnet" contains */

@@ -155,6 +155,23 @@ const struct node_claim *rig_claim(struct rig *rig, int number, const char *requ
         number, number, requirements);
 }
 
+const struct node_claim *rig_annotated(struct rig *rig, int number, const char *batch)
+{
+    return decoded(rig->decoding, KIND_NODE_CLAIM,
+                   "{metadata: {name: claim-%d, uid: uid-%d, labels: {karpenter.sh/nodepool: pool},"
+                   " creationTimestamp: '1970-01-01T00:16:40Z', annotations: {%s: '%s'}},"
+                   " spec: {requirements: [], nodeClassRef:"
+                   " {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}}}",
+                   number, number, ANNOTATION_LAUNCH_BATCH, batch);
+}
+
+const struct node_claim *rig_member(struct rig *rig, int first, int index, int size)
+{
+    return rig_annotated(
+        rig, first + index,
+        arena_printf(rig->arena, "1000-b%d/%d/%d/claim-%d", first, index, size, first + index));
+}
+
 struct answer *rig_answer(struct rig *rig)
 {
     struct answer *answer = ARENA_NEW(rig->arena, struct answer);

@@ -59,6 +59,12 @@ void rig_restart(struct rig *rig);
 /* Named claim-N, with the UID uid-N. `requirements` is the inside of a YAML list. */
 const struct node_claim *rig_claim(struct rig *rig, int number, const char *requirements);
 
+/* Such a claim with this value of ANNOTATION_LAUNCH_BATCH, created 1,000 seconds into 1970. */
+const struct node_claim *rig_annotated(struct rig *rig, int number, const char *batch);
+
+/* The members of a batch are the `size` claims from the number `first` on. */
+const struct node_claim *rig_member(struct rig *rig, int first, int index, int size);
+
 #define ONLY(key, values) "{key: " key ", operator: In, values: [" values "]},"
 #define ON_DEMAND ONLY("karpenter.sh/capacity-type", "on-demand")
 

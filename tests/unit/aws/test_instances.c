@@ -172,7 +172,7 @@ static void an_instance_without_a_name_gets_its_nodes(void **state)
     struct rig *rig = *state;
     const struct fake_instance *nameless = fake_ec2_add_instance(rig->ec2, "{" OUR_TAGS "}");
 
-    fake_ec2_add_instance(rig->ec2, "{" OUR_TAGS ", Name: mine}");
+    fake_ec2_add_instance(rig->ec2, "{" OUR_TAGS ", Name: mine, karpenter.sh/nodeclaim: c}");
     aws_instances_start(rig->aws.instances);
     fake_aws_once_refuse(rig->api, "CreateTags", 400, "InvalidInstanceID.NotFound");
     for (int i = 0; i < 2; i++) {
@@ -181,6 +181,7 @@ static void an_instance_without_a_name_gets_its_nodes(void **state)
         fake_platform_run(rig->fake, MINUTE_MS);
     }
     assert_string_equal(fake_instance_tag(nameless, "Name"), "node-1");
+    assert_true(*fake_instance_tag(nameless, TAG_NODE_CLAIM));
     assert_int_equal(fake_aws_count(rig->api, "CreateTags"), 2);
 }
 

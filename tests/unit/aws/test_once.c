@@ -199,6 +199,76 @@ static void no_run_of_mishaps_launches_twice(void **state)
     assert_true(map_count(owners) > 30);
 }
 
+/* Adds to what claims have been told, by claim and by instance. Nothing may contradict it. */
+static void note_told(struct map *told, const char *claim_uid, const struct answer *answer)
+{
+    if (!answer || !answer->count)
+        return;
+
+    const char *instance = map_put(told, claim_uid, (void *)answer->text);
+    const char *owner = map_put(told, answer->text, (void *)claim_uid);
+
+    assert_true(!instance || text_equal(instance, answer->text));
+    assert_true(!owner || text_equal(owner, claim_uid));
+}
+
+/* As above, while fleets fall short and a batch's instances show one by one. */
+static void no_run_of_mishaps_confuses_a_batch(void **state)
+{
+    enum {
+        SIZE = 4,
+        ROUNDS = 1200
+    };
+    struct rig *rig = *state;
+    struct rng rng = {20260602};
+    struct map *told = map_new_in(rig->arena);
+    const struct node_claim *claims[SIZE] = {0};
+    struct answer *answers[SIZE] = {0};
+    int batches = 0;
+
+    rig->ec2->fleet_ms = 300;
+    for (int round = 0; round < ROUNDS; round++) {
+        if (round % 16 == 0) {
+            for (int i = 0; i < SIZE; i++) {
+                claims[i] = rig_member(rig, batches * SIZE, i, SIZE);
+                answers[i] = NULL;
+            }
+            batches++;
+            rig->ec2->stagger_ms = (int64_t)rng_below(&rng, 2) * MINUTE_MS;
+        }
+
+        size_t one = rng_below(&rng, SIZE);
+
+        if (answers[one])
+            operation_clear(&answers[one]->operation);
+        answers[one] = rig_launch(rig, claims[one]);
+        rig->ec2->fleet_most = (int64_t)rng_below(&rng, SIZE + 1);
+        fake_platform_run(rig->fake, (int64_t)rng_below(&rng, round % 4 ? 800 : 2 * MINUTE_MS));
+        for (int i = 0; i < SIZE; i++)
+            note_told(told, claims[i]->meta.uid, answers[i]);
+        upset(rig, &rng);
+    }
+
+    /* A batch's instances go to the first members. */
+    int alone = 0;
+
+    for (int batch = 0; batch < batches; batch++) {
+        const char *id = arena_printf(rig->arena, "1000-b%d", batch * SIZE);
+        int shared = 0;
+
+        VEC_EACH(instance, &rig->ec2->instances)
+            shared += text_equal(fake_instance_tag(*instance, TAG_BATCH), id);
+        assert_in_range(shared, 0, SIZE);
+        for (int i = 0; i < SIZE; i++) {
+            uint32_t own = instances_of(rig, rig_member(rig, batch * SIZE, i, SIZE));
+
+            assert_in_range(own + (i < shared), 0, 1);
+            alone += (int)own;
+        }
+    }
+    assert_true(alone > 5 && map_count(told) > 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -210,6 +280,7 @@ int main(void)
         RIG_TEST(a_taken_token_without_an_instance_gives_the_claim_up),
         RIG_TEST(a_claim_is_told_of_its_instance_again_and_never_gets_another),
         RIG_TEST(no_run_of_mishaps_launches_twice),
+        RIG_TEST(no_run_of_mishaps_confuses_a_batch),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,7 +7,8 @@
 #include "codec/field.h"
 
 #define MAX_TAGS 50
-#define OWN_TAGS 8 /* on an instance: four from here, three from its launch, and Name */
+#define OWN_TAGS 8 /* on an instance: four from here, and at most four from launching and naming \
+                    */
 #define MAX_KEY_CHARACTERS 128
 #define MAX_VALUE_CHARACTERS 256
 

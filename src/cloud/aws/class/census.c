@@ -31,8 +31,8 @@ static void count_claim(void *context, enum kube_change change, struct json *cla
 {
     struct counter *counter = context;
     const char *class = text_at(claim, "spec.nodeClassRef.name");
-    const char *profile = json_string(json_get(json_at(claim, "metadata.annotations"),
-                                               "karpenter.k8s.aws/instance-profile-name"));
+    const char *profile =
+        json_string(json_get(json_at(claim, "metadata.annotations"), ANNOTATION_INSTANCE_PROFILE));
 
     (void)change;
     if (!text_equal(text_at(claim, "spec.nodeClassRef.kind"), KUBE_EC2_NODE_CLASSES.kind))

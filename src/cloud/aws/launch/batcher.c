@@ -48,11 +48,20 @@ static void batch_free(struct batch *batch)
     free(batch);
 }
 
+/* The tag whose values are the keys, or NULL if they are instance IDs. */
+static const char *searched_tag(const struct batcher *batcher)
+{
+    if (batcher->kind == BATCH_SEARCH_SHARED)
+        return TAG_BATCH;
+    return batcher->kind == BATCH_SEARCH ? TAG_CLAIM_UID : NULL;
+}
+
 static void distribute(struct batch *batch, const struct json *instances)
 {
+    const char *tag = searched_tag(batch->batcher);
+
     JSON_EACH(item, instances) {
-        const char *key = batch->batcher->kind == BATCH_SEARCH
-                              ? aws_tag(json_get(item, "tagSet"), TAG_CLAIM_UID)
+        const char *key = tag ? aws_tag(json_get(item, "tagSet"), tag)
                               : json_string(json_get(item, "instanceId"));
 
         for (struct list_link *link = batch->questions.first; link; link = link->next)
@@ -72,7 +81,7 @@ static void settle(struct batch *batch, struct question *question, const struct 
 {
     struct batcher *batcher = batch->batcher;
 
-    if (batch->shared && batcher->kind != BATCH_SEARCH && !json_first(question->items) &&
+    if (batch->shared && !searched_tag(batcher) && !json_first(question->items) &&
         !concerns_all(reply->error.kind)) {
         list_append(&batcher->alone, &question->link);
         return;
@@ -114,14 +123,16 @@ static void send_batch(struct batcher *batcher, struct list *from, size_t most)
     struct batch *batch = NEW(struct batch);
     AUTO_JSON struct json *parameters = json_new_object();
     bool terminates = batcher->kind == BATCH_TERMINATE;
+    const char *tag = searched_tag(batcher);
     struct json *keys = NULL;
+    CLEANUP(map_done) struct map asked = {0};
 
     batch->batcher = batcher;
     batch->shared = MIN(from->count, most) > 1;
 
     /* Unlike a list of IDs, a filter does not fail for one that is unknown. */
-    bool filters = batcher->kind == BATCH_SEARCH || (batch->shared && !terminates);
-    const char *filter = batcher->kind == BATCH_SEARCH ? "tag:" TAG_CLAIM_UID : "instance-id";
+    bool filters = tag || (batch->shared && !terminates);
+    AUTO_FREE char *filter = tag ? xprintf("tag:%s", tag) : xstrdup("instance-id");
 
     if (filters)
         json_set_int(parameters, "MaxResults", 1000);
@@ -130,11 +141,13 @@ static void send_batch(struct batcher *batcher, struct list *from, size_t most)
     while (from->first && batch->questions.count < most) {
         struct question *question = QUESTION_OF(from->first);
 
+        list_append(&batch->questions, &question->link);
+        if (map_put(&asked, question->key, question))
+            continue;
         if (keys)
             json_append(keys, json_new_string(question->key));
         else
             keys = aws_add_filter(parameters, filter, question->key);
-        list_append(&batch->questions, &question->link);
     }
 
     struct aws_request request = {AWS_EC2, terminates ? "TerminateInstances" : "DescribeInstances",

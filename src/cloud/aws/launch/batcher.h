@@ -4,9 +4,10 @@
 #include "cloud/aws/context.h"
 
 enum batch_kind {
-    BATCH_DESCRIBE,  /* the key is an instance ID */
-    BATCH_SEARCH,    /* the key is a claim's UID */
-    BATCH_TERMINATE, /* the key is an instance ID */
+    BATCH_DESCRIBE,      /* the key is an instance ID */
+    BATCH_SEARCH,        /* the key is a claim's UID */
+    BATCH_SEARCH_SHARED, /* the key is the ID of a launch_batch */
+    BATCH_TERMINATE,     /* the key is an instance ID */
     BATCH_KIND_COUNT,
 };
 

@@ -116,7 +116,7 @@ struct operation *aws_launch_dry_run(struct aws *aws, const struct aws_class *cl
         {dry_run_free}, .security_groups = json_new_array(), .done = done, .context = context};
     VEC_EACH(id, &class->resolved->security_groups)
         json_append(run->security_groups, json_new_string(*id));
-    run->order = order_new(aws, &run->ledger, class, NULL, (struct leaning){0}, &run->error);
+    run->order = order_new(aws, &run->ledger, class, NULL, NULL, (struct leaning){0}, &run->error);
     if (run->order) {
         run->step = order_prepare(run->order, on_prepared, run);
         return &run->operation;

@@ -2,6 +2,8 @@
  * it. It is gone only once it is `terminated`. */
 #include "cloud/aws/launch/instances.h"
 
+#include <stdio.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cloud/aws/launch/inventory.h"
@@ -58,7 +60,7 @@ void aws_instances_node_seen(struct aws_instances *instances, const struct node_
                              const struct node *node)
 {
     if (instances->namer && !claim->meta.deleted_ms)
-        namer_add(instances->namer, claim->provider_id, node->meta.name);
+        namer_add(instances->namer, claim, node->meta.name);
 }
 
 static void request_free(struct operation *operation)
@@ -81,12 +83,15 @@ static struct request *request_new(struct aws_instances *instances, provider_rep
 
 static struct instance summary(struct arena *arena, const struct aws_instance *instance)
 {
-    return (struct instance){
+    struct instance brief = {
         .ref = {arena_strdup(arena, instance->claim_name), arena_strdup(arena, instance->claim_uid),
                 arena_strdup(arena, instance->provider_id)},
         .launched_ms = instance->launched_ms,
         .image_id = arena_strdup(arena, instance->image_id),
     };
+
+    snprintf(brief.ref.batch.id, sizeof(brief.ref.batch.id), "%s", instance->batch_id);
+    return brief;
 }
 
 /* The first instance that is not yet terminated; else NULL, with the error to reply. */

@@ -12,8 +12,8 @@ void aws_instances_free(struct aws_instances *instances);
 void aws_instances_start(struct aws_instances *instances);
 void aws_instances_stop(struct aws_instances *instances);
 
-/* While started, it gives the claim's instance the node's name as the tag `Name`, if it has none.
- */
+/* While started, it gives the claim's instance the tags with the node's name and the claim's, if
+ * it lacks them. */
 void aws_instances_node_seen(struct aws_instances *instances, const struct node_claim *claim,
                              const struct node *node);
 
@@ -48,6 +48,7 @@ struct aws_instance {
     /* From its tags. */
     const char *claim_name;
     const char *claim_uid;
+    const char *batch_id;
     const char *class_hash;
     const char *name;
 };

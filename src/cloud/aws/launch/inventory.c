@@ -6,6 +6,9 @@
 #include "base/text.h"
 #include "cloud/aws/launch/tags.h"
 
+/* EC2 does not say for how long it keeps a client token. */
+#define TOKEN_TRUSTED_MS HOUR_MS
+
 struct known {
     struct arena arena;
     struct aws_instance instance;
@@ -14,7 +17,7 @@ struct known {
 };
 
 struct recent_launch {
-    char *id;         /* NULL while it is in doubt */
+    char *id;         /* NULL while it is in doubt; "" if a batch's fleet left the member out */
     int64_t until_ms; /* monotonic */
 };
 
@@ -93,6 +96,7 @@ static struct known *keep(struct aws_instances *instances, const struct aws_inst
         &to->placement_group_name,
         &to->claim_name,
         &to->claim_uid,
+        &to->batch_id,
         &to->class_hash,
         &to->name,
     };
@@ -144,6 +148,7 @@ const struct aws_instance *inventory_described(struct aws_instances *instances,
                 *text_at(item, "spotInstanceRequestId"),
         .claim_name = aws_tag(tags, TAG_NODE_CLAIM),
         .claim_uid = aws_tag(tags, TAG_CLAIM_UID),
+        .batch_id = aws_tag(tags, TAG_BATCH),
         .class_hash = aws_tag(tags, TAG_CLASS_HASH),
         .name = aws_tag(tags, TAG_NAME),
     };
@@ -166,30 +171,71 @@ const struct aws_instance *inventory_described(struct aws_instances *instances,
     return &known->instance;
 }
 
-static void note_launch(struct aws_instances *instances, const char *claim_uid, const char *id)
+static void note_launch(struct aws_instances *instances, const char *owner, const char *id)
 {
     struct recent_launch *launch = NEW(struct recent_launch);
 
     launch->id = id ? xstrdup(id) : NULL;
     launch->until_ms = monotonic_ms(instances) + (id ? LAUNCHED_LAG_MS : DOUBTED_LAG_MS);
-    recent_launch_free(map_put(&instances->launches, claim_uid, launch));
+    recent_launch_free(map_put(&instances->launches, owner, launch));
+}
+
+/* A description, if there is one already, says more. */
+static const struct aws_instance *keep_launched(struct aws_instances *instances,
+                                                const struct aws_instance *instance)
+{
+    const struct known *known = map_get(&instances->known, instance->id);
+
+    return known ? &known->instance : &keep(instances, instance)->instance;
 }
 
 const struct aws_instance *inventory_launched(struct aws_instances *instances,
                                               const struct aws_instance *instance)
 {
-    const struct known *known = map_get(&instances->known, instance->id);
-
     note_launch(instances, instance->claim_uid, instance->id);
-    return known ? &known->instance : &keep(instances, instance)->instance;
+    return keep_launched(instances, instance);
 }
 
-void inventory_doubt(struct aws_instances *instances, const char *claim_uid, bool doubted)
+static const char *member_key(struct arena *arena, const char *batch_id, uint32_t index)
+{
+    return arena_printf(arena, "%s/%u", batch_id, index);
+}
+
+/* The rule for whose instance is whose: the member's is the one that `index` others sort before.
+ * `ids` must be all that the fleet launched. Returns "" if they do not reach that far. */
+static const char *share_of(struct texts ids, uint32_t index)
+{
+    VEC_EACH(id, &ids) {
+        uint32_t before = 0;
+
+        VEC_EACH(other, &ids)
+            before += strcmp(*other, *id) < 0;
+        if (before == index)
+            return *id;
+    }
+    return "";
+}
+
+void inventory_batch_launched(struct aws_instances *instances, const struct launch_batch *batch,
+                              const struct aws_instance *launched, uint32_t count)
+{
+    SCOPED_ARENA(arena);
+    VEC(const char *) ids = {0};
+
+    for (uint32_t i = 0; i < count; i++)
+        vec_push_in(&arena, &ids, keep_launched(instances, &launched[i])->id);
+    for (uint32_t i = 0; i < batch->size; i++)
+        note_launch(instances, member_key(&arena, batch->id, i),
+                    share_of((struct texts){ids.items, ids.count}, i));
+    inventory_doubt(instances, batch->id, false);
+}
+
+void inventory_doubt(struct aws_instances *instances, const char *owner, bool doubted)
 {
     if (doubted)
-        note_launch(instances, claim_uid, NULL);
+        note_launch(instances, owner, NULL);
     else
-        recent_launch_free(map_remove(&instances->launches, claim_uid));
+        recent_launch_free(map_remove(&instances->launches, owner));
 }
 
 static bool is_recent(const struct aws_instances *instances, const struct known *known)
@@ -237,6 +283,7 @@ struct search {
     struct aws_instances *instances;
     char *key;
     bool by_claim;
+    struct launch_batch batch;
     struct operation *question;
     struct timer refusal;
     finding_fn *done;
@@ -264,15 +311,30 @@ static int compare_instances(const void *left, const void *right)
     return order ? order : strcmp(a->id, b->id);
 }
 
+static const struct recent_launch *recent_launch(const struct aws_instances *instances,
+                                                 const char *owner)
+{
+    const struct recent_launch *launch = map_get(&instances->launches, owner);
+
+    return launch && launch->until_ms > monotonic_ms(instances) ? launch : NULL;
+}
+
+static bool is_doubted(const struct aws_instances *instances, const char *owner)
+{
+    const struct recent_launch *launch = recent_launch(instances, owner);
+
+    return launch && !launch->id;
+}
+
 static void add_unlisted(const struct search *search, struct arena *arena, struct finding *finding)
 {
     const struct aws_instances *instances = search->instances;
     const char *id = search->key;
 
     if (search->by_claim) {
-        const struct recent_launch *launch = map_get(&instances->launches, search->key);
+        const struct recent_launch *launch = recent_launch(instances, search->key);
 
-        if (!launch || launch->until_ms <= monotonic_ms(instances))
+        if (!launch)
             return;
         id = launch->id;
         finding->doubted = !id;
@@ -282,6 +344,60 @@ static void add_unlisted(const struct search *search, struct arena *arena, struc
 
     if (known && !aws_instance_is_ending(&known->instance) && is_recent(instances, known))
         vec_push_in(arena, &finding->instances, &known->instance);
+}
+
+struct finding inventory_share(const struct aws_instances *instances, struct arena *arena,
+                               const struct launch_batch *batch)
+{
+    const struct recent_launch *launch =
+        recent_launch(instances, member_key(arena, batch->id, batch->index));
+    const struct known *known = launch ? map_get(&instances->known, launch->id) : NULL;
+    struct finding finding = {.left_out = launch && !*launch->id};
+
+    if (known)
+        vec_push_in(arena, &finding.instances, &known->instance);
+    return finding;
+}
+
+/* Without the fleet's reply, only the whole batch tells whose each instance is: one that does not
+ * show yet may sort before the others. */
+static void on_batch_answer(void *context, const struct error *err, const struct json *items)
+{
+    struct search *search = context;
+    struct aws_instances *instances = search->instances;
+    SCOPED_ARENA(arena);
+    VEC(const char *) ids = {0};
+    int64_t age_ms = 0;
+
+    if (err) {
+        search->done(search->context, &(struct finding){*err});
+        return;
+    }
+    JSON_EACH(item, items) {
+        const struct aws_instance *instance = inventory_described(instances, item);
+
+        if (!instance || texts_contain((struct texts){ids.items, ids.count}, instance->id))
+            continue;
+        vec_push_in(&arena, &ids, arena_strdup(&arena, instance->id));
+        age_ms = MAX(age_ms, platform_now_ms(instances->aws->platform) - instance->launched_ms);
+    }
+
+    struct finding finding = inventory_share(instances, &arena, &search->batch);
+
+    if (finding.left_out) {
+        finding.doubted = is_doubted(instances, search->key);
+    } else if (!finding.instances.count && ids.count == search->batch.size) {
+        const struct known *known = map_get(
+            &instances->known, share_of((struct texts){ids.items, ids.count}, search->batch.index));
+
+        vec_push_in(&arena, &finding.instances, &known->instance);
+    } else if (!finding.instances.count) {
+        finding.batch_is_old = age_ms > TOKEN_TRUSTED_MS;
+        finding.doubted = is_doubted(instances, search->key) ||
+                          is_doubted(instances, search->batch.id) ||
+                          (ids.count && age_ms < DOUBTED_LAG_MS);
+    }
+    search->done(search->context, &finding);
 }
 
 static void on_answer(void *context, const struct error *err, const struct json *items)
@@ -306,6 +422,12 @@ static void on_answer(void *context, const struct error *err, const struct json 
     }
     if (!finding.instances.count && !disowned)
         add_unlisted(search, &arena, &finding);
+    if (search->by_claim && search->batch.size && !finding.instances.count) {
+        operation_free(search->question);
+        search->question = batcher_ask(search->instances->batchers[BATCH_SEARCH_SHARED],
+                                       search->batch.id, on_batch_answer, search);
+        return;
+    }
     vec_sort(&finding.instances, compare_instances);
     search->done(search->context, &finding);
 }
@@ -329,8 +451,8 @@ struct operation *inventory_find(struct aws_instances *instances, const struct i
     bool by_claim = text_empty(ref->provider_id);
     const char *key = by_claim ? ref->claim_uid : provider_id_instance(ref->provider_id);
 
-    *search = (struct search){
-        {search_free}, instances, .by_claim = by_claim, .done = done, .context = context};
+    *search = (struct search){{search_free},       instances,    .by_claim = by_claim,
+                              .batch = ref->batch, .done = done, .context = context};
     if (text_empty(key)) {
         timer_init(&search->refusal, instances->aws->platform, refuse, search);
         timer_after(&search->refusal, 0);

@@ -15,7 +15,7 @@ struct aws_instances {
     struct aws *aws;
     struct batcher *batchers[BATCH_KIND_COUNT];
     struct map known;    /* by instance ID */
-    struct map launches; /* recent ones, by claim UID */
+    struct map launches; /* recent ones, by claim UID, batch ID or "ID/INDEX" */
     struct namer *namer; /* NULL unless started */
 };
 
@@ -36,8 +36,12 @@ const struct aws_instance *inventory_described(struct aws_instances *instances,
 const struct aws_instance *inventory_launched(struct aws_instances *instances,
                                               const struct aws_instance *instance);
 
-/* Says whether a request that may launch the claim's instance is without a definite answer. */
-void inventory_doubt(struct aws_instances *instances, const char *claim_uid, bool doubted);
+/* Keeps all that a batch's fleet has launched, and whose each instance is. */
+void inventory_batch_launched(struct aws_instances *instances, const struct launch_batch *batch,
+                              const struct aws_instance *launched, uint32_t count);
+
+/* Says whether a request that may launch for this claim UID or batch ID lacks a definite answer. */
+void inventory_doubt(struct aws_instances *instances, const char *owner, bool doubted);
 
 /* Forgets what has not been heard of since then, on the monotonic clock, and is not recent. */
 void inventory_prune(struct aws_instances *instances, int64_t since_ms);
@@ -47,11 +51,17 @@ struct finding {
     struct error error;
     VEC(const struct aws_instance *) instances; /* those that are ending last; then oldest first */
     bool doubted;                               /* there is none, but one may yet show */
+    bool left_out;     /* the fleet of the claim's batch ended with none for it */
+    bool batch_is_old; /* that fleet ran so long ago that EC2 may have forgotten its token */
 };
 
 typedef void finding_fn(void *context, const struct finding *finding);
 
-/* Asks EC2 for the instance with the provider ID or, without one, for those tagged as the claim's.
- * A recent launch is found even if EC2 leaves it out. */
+/* Asks EC2 for the instance with the provider ID or, without one, for those tagged as the claim's,
+ * and then for its share of its batch. A recent launch is found even if EC2 leaves it out. */
 struct operation *inventory_find(struct aws_instances *instances, const struct instance_ref *ref,
                                  finding_fn *done, void *context);
+
+/* What a recent reply to the batch's fleet gave this member, without asking EC2. */
+struct finding inventory_share(const struct aws_instances *instances, struct arena *arena,
+                               const struct launch_batch *batch);

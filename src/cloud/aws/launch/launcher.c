@@ -8,8 +8,10 @@
  * cannot do that: EC2 refuses the token, and does not say what it did. The instance is then awaited
  * by its tag, and if none shows the claim is given up rather than launched.
  *
- * Like claims cannot share a fleet, as that would give them one token and one set of tags, which
- * no later process could work out. They share look-ups and templates, and take turns. */
+ * The members of a launch_batch first wait for one launch on behalf of them all. That follows the
+ * same rules with the tokens ID-0, ID-1 and so on, so at most one of its fleets launches anything,
+ * and the inventory shares that out by a rule which every process applies alike. A member turns to
+ * its own tokens only when that fleet's reply has left it out. */
 #include "cloud/aws/launch/launcher.h"
 
 #include <string.h>
@@ -37,7 +39,7 @@ struct aws_launcher {
     struct aws *aws;
     struct subnet_ledger ledger;
     struct map claim_counts; /* of uint32_t, by class */
-    struct map histories;    /* by claim UID */
+    struct map histories;    /* by owner */
     struct list idle;        /* the histories without a launch, oldest first */
     struct list waiting;     /* launches, for their turn */
     struct list under_way;
@@ -45,15 +47,17 @@ struct aws_launcher {
     struct timer turn;
 };
 
-/* What outlasts one launch of a claim. Losing it costs time, not safety. */
+/* What outlasts one launch of a claim or batch. Losing it costs time, not safety. */
 struct history {
     struct list_link link;
-    char *claim_uid;
+    char *owner;           /* the claim's UID, or the batch's ID */
+    struct launch *holder; /* NULL while it is idle */
     int64_t idle_ms;
     uint32_t token;
     struct order *order;
     bool unanswered; /* the token has been sent, and may have launched */
     bool token_taken;
+    bool left_out; /* of its batch */
     struct leaning leaning;
 };
 
@@ -70,6 +74,15 @@ struct launch {
     struct error shortage; /* the latest */
     provider_reply_fn *done;
     void *context;
+
+    /* Of a launch on behalf of a batch, which lasts while any member waits for it. */
+    struct launch_batch batch;
+    struct list members;
+
+    /* Of a member. */
+    struct launch *shared; /* while it waits for that */
+    struct error shared_error;
+    struct timer shared_ended;
 };
 
 static void drop_order(struct history *history)
@@ -84,7 +97,7 @@ static void history_free(void *value)
 
     list_remove(&history->link);
     drop_order(history);
-    free(history->claim_uid);
+    free(history->owner);
     free(history);
 }
 
@@ -98,25 +111,26 @@ static uint32_t count_claim(struct aws_launcher *launcher, const char *class_key
 }
 
 /* NULL if another launch has it. */
-static struct history *history_take(struct aws_launcher *launcher, const struct node_claim *claim)
+static struct history *history_take(struct launch *launch, const char *owner)
 {
-    const char *claim_uid = claim->meta.uid;
+    struct aws_launcher *launcher = launch->launcher;
     int64_t stale_ms = platform_monotonic_ms(launcher->aws->platform) - HISTORY_MS;
     struct history *history = NULL;
 
     while ((history = LIST_FIRST_ITEM(&launcher->idle, struct history, link)) &&
            history->idle_ms < stale_ms)
-        history_free(map_remove(&launcher->histories, history->claim_uid));
-    history = map_get(&launcher->histories, claim_uid);
-    if (history && !history->link.list)
+        history_free(map_remove(&launcher->histories, history->owner));
+    history = map_get(&launcher->histories, owner);
+    if (history && history->holder)
         return NULL;
     if (!history) {
         history = NEW(struct history);
-        history->claim_uid = xstrdup(claim_uid);
-        history->leaning.turn = count_claim(launcher, claim->spec.class_ref.key);
-        map_put(&launcher->histories, claim_uid, history);
+        history->owner = xstrdup(owner);
+        history->leaning.turn = count_claim(launcher, launch->claim->spec.class_ref.key);
+        map_put(&launcher->histories, owner, history);
     }
     list_remove(&history->link);
+    history->holder = launch;
     return history;
 }
 
@@ -136,6 +150,7 @@ static void retire(struct launch *launch)
         drop_order(history);
     history->idle_ms = platform_monotonic_ms(launcher->aws->platform);
     list_append(&launcher->idle, &history->link);
+    history->holder = NULL;
     launch->history = NULL;
 }
 
@@ -167,6 +182,21 @@ static void succeed(struct launch *launch, const struct aws_instance *instance)
     launch->done(launch->context, &(struct provider_reply){.instances = &receipt, .count = 1});
 }
 
+static void keep_launched(struct launch *launch, const struct outcome *outcome)
+{
+    struct aws_instances *instances = launch->launcher->aws->instances;
+
+    if (!launch->batch.size) {
+        succeed(launch, inventory_launched(instances, outcome->instances.items));
+        return;
+    }
+    inventory_batch_launched(instances, &launch->batch, outcome->instances.items,
+                             outcome->instances.count);
+    launch->history->unanswered = false;
+    retire(launch);
+    launch->done(launch->context, &(struct provider_reply){0});
+}
+
 static void await_turn(struct launch *launch)
 {
     operation_clear(&launch->step);
@@ -196,7 +226,7 @@ static void try_again(struct launch *launch, const struct outcome *outcome)
         history->leaning.wide |= text_equal(history->order->capacity_type, CAPACITY_SPOT);
     history->unanswered = launch->doubted_before && !outcome->token_empty;
     if (!history->unanswered)
-        inventory_doubt(launch->launcher->aws->instances, history->claim_uid, false);
+        inventory_doubt(launch->launcher->aws->instances, history->owner, false);
     if (outcome->verdict == VERDICT_NO_TEMPLATE) {
         again = !launch->remade_templates;
         launch->remade_templates = true;
@@ -218,18 +248,19 @@ static void on_fleet(void *context, const struct aws_reply *reply)
     struct launch *launch = context;
     struct aws *aws = launch->launcher->aws;
     struct history *history = launch->history;
-    struct outcome outcome = outcome_read(history->order, reply);
+    SCOPED_ARENA(arena);
+    struct outcome outcome = outcome_read(&arena, history->order, reply);
 
     switch (outcome.verdict) {
     case VERDICT_LAUNCHED:
-        succeed(launch, inventory_launched(aws->instances, &outcome.instance));
+        keep_launched(launch, &outcome);
         break;
     case VERDICT_UNKNOWN:
-        inventory_doubt(aws->instances, history->claim_uid, true);
+        inventory_doubt(aws->instances, history->owner, true);
         fail(launch, &outcome.error);
         break;
     case VERDICT_TOKEN_TAKEN:
-        inventory_doubt(aws->instances, history->claim_uid, true);
+        inventory_doubt(aws->instances, history->owner, true);
         history->token_taken = true;
         drop_order(history);
         fail_awaiting(launch);
@@ -256,7 +287,7 @@ static void on_prepared(void *context, const struct aws_template_reply *reply)
     }
 
     AUTO_JSON struct json *parameters = order_fleet_request(history->order);
-    AUTO_FREE char *token = xprintf("%s-%u", history->claim_uid, history->token);
+    AUTO_FREE char *token = xprintf("%s-%u", history->owner, history->token);
     struct aws_request request = {AWS_EC2, "CreateFleet", parameters, .writes = true,
                                   .timeout_ms = FLEET_TIMEOUT_MS};
 
@@ -265,7 +296,7 @@ static void on_prepared(void *context, const struct aws_template_reply *reply)
     /* Noted first, since the launch may be cancelled before the reply. */
     launch->doubted_before = history->unanswered;
     history->unanswered = true;
-    inventory_doubt(aws->instances, history->claim_uid, true);
+    inventory_doubt(aws->instances, history->owner, true);
     launch->fleets++;
     operation_free(launch->step);
     launch->step = aws_call(aws->client, &request, on_fleet, launch);
@@ -298,7 +329,7 @@ static bool make_order(struct launch *launch, struct error *err)
     if (!check_class(launch, err))
         return false;
     history->order = order_new(launcher->aws, &launcher->ledger, class_of(launch), launch->claim,
-                               history->leaning, err);
+                               &launch->batch, history->leaning, err);
     if (history->order)
         return true;
     if (err->kind == ERROR_NOT_READY)
@@ -356,22 +387,15 @@ static void adopt(struct launch *launch, const struct finding *finding)
     }
 }
 
-static void on_looked_up(void *context, const struct finding *finding)
+/* For a claim or batch of which the look-up has found no instance. */
+static void proceed(struct launch *launch, bool doubted)
 {
-    struct launch *launch = context;
     struct error err;
 
-    if (finding->error.kind != ERROR_NONE) {
-        fail(launch, &finding->error);
-    } else if (!launch->history) {
-        error_set(&err, ERROR_CONFLICT, "another launch of the claim is under way");
-        fail(launch, &err);
-    } else if (finding->instances.count) {
-        adopt(launch, finding);
-    } else if (!launch->history->token_taken && text_empty(launch->claim->provider_id)) {
-        launch->history->unanswered &= finding->doubted || launch->history->order;
+    if (!launch->history->token_taken && text_empty(launch->claim->provider_id)) {
+        launch->history->unanswered &= doubted || launch->history->order;
         await_turn(launch);
-    } else if (finding->doubted) {
+    } else if (doubted) {
         fail_awaiting(launch);
     } else {
         launch->history->unanswered = false;
@@ -380,27 +404,137 @@ static void on_looked_up(void *context, const struct finding *finding)
     }
 }
 
+static void launch_release(struct launch *launch)
+{
+    retire(launch);
+    timer_stop(&launch->shared_ended);
+    object_release(launch->claim);
+    free(launch);
+}
+
 static void launch_free(struct operation *operation)
 {
     struct launch *launch = CONTAINER_OF(operation, struct launch, operation);
+    struct launch *shared = launch->shared;
 
-    retire(launch);
-    object_release(launch->claim);
-    free(launch);
+    launch_release(launch);
+    if (shared && !shared->members.count)
+        launch_release(shared);
+}
+
+static void take_share(void *context)
+{
+    struct launch *launch = context;
+    struct launch_batch batch = launch_batch_of(launch->claim);
+    SCOPED_ARENA(arena);
+    struct finding finding = inventory_share(launch->launcher->aws->instances, &arena, &batch);
+
+    if (finding.left_out) {
+        launch->history->left_out = true;
+        proceed(launch, false);
+    } else if (!finding.instances.count) {
+        if (launch->shared_error.kind == ERROR_NONE)
+            error_set(&launch->shared_error, ERROR_UNKNOWN, "its batch's instances do not show");
+        fail(launch, &launch->shared_error);
+    } else if (aws_instance_is_ending(finding.instances.items[0])) {
+        adopt(launch, &finding);
+    } else {
+        succeed(launch, finding.instances.items[0]);
+    }
+}
+
+static struct launch *launch_new(struct aws_launcher *launcher, const struct node_claim *claim,
+                                 const char *owner, provider_reply_fn *done, void *context)
+{
+    struct launch *launch = NEW(struct launch);
+
+    *launch = (struct launch){{launch_free}, launcher, claim, .done = done, .context = context};
+    launch->history = history_take(launch, owner);
+    object_retain(claim);
+    timer_init(&launch->shared_ended, launcher->aws->platform, take_share, launch);
+    return launch;
+}
+
+static void release_members(void *context, const struct provider_reply *reply)
+{
+    struct launch *shared = context;
+    struct launch *member = NULL;
+
+    while ((member = LIST_FIRST_ITEM(&shared->members, struct launch, link))) {
+        list_remove(&member->link);
+        member->shared = NULL;
+        member->shared_error = reply->error;
+        timer_after(&member->shared_ended, 0);
+    }
+    launch_release(shared);
+}
+
+static void join_batch(struct launch *launch, const struct launch_batch *batch,
+                       const struct finding *finding)
+{
+    const struct history *history = map_get(&launch->launcher->histories, batch->id);
+    struct launch *shared = history ? history->holder : NULL;
+    bool first = !shared;
+
+    if (first) {
+        shared = launch_new(launch->launcher, launch->claim, batch->id, release_members, NULL);
+        shared->context = shared;
+        shared->batch = *batch;
+        shared->history->token_taken |= finding->batch_is_old;
+    }
+    launch->shared = shared;
+    list_append(&shared->members, &launch->link);
+    if (first)
+        proceed(shared, finding->doubted);
+}
+
+/* Once its instances show, a batch's unanswered order need not hold addresses any longer. */
+static void settle_batch(struct aws_launcher *launcher, const char *batch_id)
+{
+    struct history *history = map_get(&launcher->histories, batch_id);
+
+    if (history && !history->holder)
+        drop_order(history);
+}
+
+static void on_looked_up(void *context, const struct finding *finding)
+{
+    struct launch *launch = context;
+    struct launch_batch batch = launch_batch_of(launch->claim);
+    struct error err;
+
+    if (finding->error.kind != ERROR_NONE) {
+        fail(launch, &finding->error);
+    } else if (!launch->history) {
+        error_set(&err, ERROR_CONFLICT, "another launch of the claim is under way");
+        fail(launch, &err);
+    } else if (finding->instances.count) {
+        settle_batch(launch->launcher, finding->instances.items[0]->batch_id);
+        adopt(launch, finding);
+    } else {
+        launch->history->left_out |= finding->left_out;
+        if (batch.size && !launch->history->left_out && text_empty(launch->claim->provider_id))
+            join_batch(launch, &batch, finding);
+        else
+            proceed(launch, finding->doubted);
+    }
 }
 
 struct operation *aws_launch(struct aws_launcher *launcher, const struct node_claim *claim,
                              provider_reply_fn *done, void *context)
 {
-    struct launch *launch = NEW(struct launch);
+    struct launch *launch = launch_new(launcher, claim, claim->meta.uid, done, context);
     struct instance_ref ref = instance_ref_of(claim);
 
-    *launch =
-        (struct launch){{launch_free}, launcher,          claim, history_take(launcher, claim),
-                        .done = done,  .context = context};
-    object_retain(claim);
     launch->step = inventory_find(launcher->aws->instances, &ref, on_looked_up, launch);
     return &launch->operation;
+}
+
+/* A fleet takes one reservation and one partition, and claims should spread over them. */
+bool aws_launch_batches(const struct offering *offering)
+{
+    return !labels_get_text(offering->labels, LABEL_EC2_RESERVATION_ID) &&
+           !labels_get_text(offering->labels, LABEL_EC2_PARTITION);
 }
 
 struct aws_launcher *aws_launcher_new(struct aws *aws)

@@ -12,6 +12,7 @@ struct naming {
     struct list_link link;
     char *provider_id;
     char *name;
+    char *claim_name;
     uint32_t failures;
 };
 
@@ -30,6 +31,7 @@ static void naming_free(void *value)
     list_remove(&naming->link);
     free(naming->provider_id);
     free(naming->name);
+    free(naming->claim_name);
     free(naming);
 }
 
@@ -43,11 +45,16 @@ static void drop_first(struct namer *namer)
     naming_free(map_remove(&namer->queued, first(namer)->provider_id));
 }
 
+static bool is_named(const struct aws_instance *instance)
+{
+    return *instance->name && *instance->claim_name;
+}
+
 static bool has_name(const struct namer *namer, const char *provider_id)
 {
     const struct aws_instance *instance = aws_instances_cached(namer->instances, provider_id);
 
-    return instance && *instance->name;
+    return instance && is_named(instance);
 }
 
 static void finish(struct namer *namer, const struct error *err)
@@ -78,7 +85,7 @@ static void on_found(void *context, const struct finding *finding)
     const struct aws_instance *instance =
         finding->instances.count ? finding->instances.items[0] : NULL;
 
-    if (!instance || *instance->name || aws_instance_is_ending(instance)) {
+    if (!instance || is_named(instance) || aws_instance_is_ending(instance)) {
         finish(namer, &finding->error);
         return;
     }
@@ -87,7 +94,11 @@ static void on_found(void *context, const struct finding *finding)
     struct aws_request request = {AWS_EC2, "CreateTags", parameters, .writes = true};
 
     json_append(json_ensure_array(parameters, "ResourceId"), json_new_string(instance->id));
-    boot_add_tag(json_ensure_array(parameters, "Tag"), TAG_NAME, first(namer)->name);
+    if (!*instance->name)
+        boot_add_tag(json_ensure_array(parameters, "Tag"), TAG_NAME, first(namer)->name);
+    if (!*instance->claim_name)
+        boot_add_tag(json_ensure_array(parameters, "Tag"), TAG_NODE_CLAIM,
+                     first(namer)->claim_name);
     operation_free(namer->operation);
     namer->operation = aws_call(namer->instances->aws->client, &request, on_tagged, namer);
 }
@@ -123,8 +134,10 @@ void namer_free(struct namer *namer)
     free(namer);
 }
 
-void namer_add(struct namer *namer, const char *provider_id, const char *name)
+void namer_add(struct namer *namer, const struct node_claim *claim, const char *name)
 {
+    const char *provider_id = claim->provider_id;
+
     if (!provider_id_instance(provider_id) || has_name(namer, provider_id) ||
         map_get(&namer->queued, provider_id))
         return;
@@ -133,6 +146,7 @@ void namer_add(struct namer *namer, const char *provider_id, const char *name)
 
     naming->provider_id = xstrdup(provider_id);
     naming->name = xstrdup(name);
+    naming->claim_name = xstrdup(claim->meta.name);
     map_put(&namer->queued, provider_id, naming);
     list_append(&namer->queue, &naming->link);
     if (!namer->operation && !timer_is_set(&namer->pause))

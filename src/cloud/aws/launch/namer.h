@@ -9,5 +9,5 @@ struct namer *namer_new(struct aws_instances *instances);
 /* Accepts NULL. */
 void namer_free(struct namer *namer);
 
-/* An instance that has a name keeps it. */
-void namer_add(struct namer *namer, const char *provider_id, const char *name);
+/* Adds the claim's name too, which a batch's instance lacks. A tag that is set stays as it is. */
+void namer_add(struct namer *namer, const struct node_claim *claim, const char *name);

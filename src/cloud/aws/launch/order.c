@@ -9,7 +9,6 @@
 
 #define MOST_TEMPLATES 50 /* EC2's limit on a fleet */
 #define ANNOTATION_PRICE_OVERLAY "karpenter.sh/price-overlay-applied"
-#define ANNOTATION_RELAXED "karpenter.sh/nodeclaim-min-values-relaxed"
 
 /* IAM policies ask every launch for a pool's tag. */
 #define DRY_RUN_POOL "dry-run"
@@ -209,7 +208,8 @@ static bool fill(struct order *order, const struct aws_class *class, struct lean
             return false;
 
     /* With the VPC's own network plugin, each pod takes an address. */
-    order->addresses = resources_get(choices.items->type->capacity, KNOWN(RESOURCE_PODS));
+    order->addresses =
+        order_size(order) * resources_get(choices.items->type->capacity, KNOWN(RESOURCE_PODS));
     VEC_EACH(id, &order->subnet_ids)
         subnet_ledger_hold(order->ledger, *id, order->addresses);
     return true;
@@ -217,12 +217,14 @@ static bool fill(struct order *order, const struct aws_class *class, struct lean
 
 struct order *order_new(struct aws *aws, struct subnet_ledger *ledger,
                         const struct aws_class *class, const struct node_claim *claim,
-                        struct leaning leaning, struct error *err)
+                        const struct launch_batch *batch, struct leaning leaning, struct error *err)
 {
     struct order *order = NEW(struct order);
     const void *held[] = {class->object, class->catalog, claim};
 
     *order = (struct order){.aws = aws, .ledger = ledger, .class = class->object, .claim = claim};
+    if (batch)
+        order->batch = *batch;
     for (size_t i = 0; i < LENGTH(held) && held[i]; i++) {
         object_retain(held[i]);
         object_give(&order->arena, held[i]);
@@ -241,6 +243,11 @@ void order_free(struct order *order)
         subnet_ledger_hold(order->ledger, *id, -order->addresses);
     arena_done(&order->arena);
     free(order);
+}
+
+uint32_t order_size(const struct order *order)
+{
+    return order->batch.size ? order->batch.size : 1;
 }
 
 struct template_wait {
@@ -392,7 +399,7 @@ static void add_purchase(struct json *request, const struct order *order)
                         overlaid ? "prioritized" : "lowest-price");
     }
     json_set_string(target, "DefaultTargetCapacityType", kind);
-    json_set_int(target, "TotalTargetCapacity", 1);
+    json_set_int(target, "TotalTargetCapacity", order_size(order));
 }
 
 struct json *order_fleet_request(const struct order *order)
@@ -402,11 +409,13 @@ struct json *order_fleet_request(const struct order *order)
     const char *context = json_string(json_at(order->class->json, "spec.context"));
 
     json_set_string(request, "Type", "instant");
-    if (context && !text_equal(annotation(order, ANNOTATION_RELAXED), VALUE_TRUE))
+    if (context && !text_equal(annotation(order, ANNOTATION_MIN_VALUES_RELAXED), VALUE_TRUE))
         json_set_string(request, "Context", context);
     add_purchase(request, order);
     add_configs(request, order);
-    if (order->claim) {
+    if (order->batch.size) {
+        boot_add_tag(tags, TAG_BATCH, order->batch.id);
+    } else if (order->claim) {
         boot_add_tag(tags, TAG_NODE_CLAIM, order->claim->meta.name);
         boot_add_tag(tags, TAG_CLAIM_UID, order->claim->meta.uid);
     }

@@ -1,5 +1,5 @@
-/* One CreateFleet request, for one instance. An order keeps all that it was made from, so it can be
- * sent again unchanged whatever has happened to the class since. */
+/* One CreateFleet request, for a claim or its batch. An order keeps all that it was made from, so
+ * it can be sent again unchanged whatever has happened to the class since. */
 #pragma once
 
 #include "cloud/aws/launch/shortlist.h"
@@ -26,6 +26,7 @@ struct order {
     struct subnet_ledger *ledger;
     const struct node_class *class;
     const struct node_claim *claim; /* NULL for a dry run */
+    struct launch_batch batch;      /* zeroed if it is for the claim alone */
     const char *class_hash;         /* for TAG_CLASS_HASH, or NULL */
     const char *instance_profile;   /* NULL with the user's own template */
     const char *capacity_type;
@@ -40,13 +41,18 @@ struct order {
 };
 
 /* The best that the class's catalog has for the claim, or with NULL one offering to dry-run.
- * Returns NULL on an error: ERROR_NO_CAPACITY, or one of boot_template_data. */
+ * With a `batch` it is for all of the members. Returns NULL on an error: ERROR_NO_CAPACITY, or one
+ * of boot_template_data. */
 MUST_CHECK struct order *order_new(struct aws *aws, struct subnet_ledger *ledger,
                                    const struct aws_class *class, const struct node_claim *claim,
-                                   struct leaning leaning, struct error *err);
+                                   const struct launch_batch *batch, struct leaning leaning,
+                                   struct error *err);
 
 /* Accepts NULL. Free its operations first. */
 void order_free(struct order *order);
+
+/* How many instances it asks for. */
+uint32_t order_size(const struct order *order);
 
 /* Replies once all of its templates exist. */
 struct operation *order_prepare(struct order *order, aws_template_fn *done, void *context);

@@ -112,19 +112,15 @@ static const struct offer *offer_launched(const struct order *order, const struc
     return found;
 }
 
-static struct outcome read_launch(const struct order *order, const struct json *body,
-                                  const struct json *item, const char *id)
+/* Counts what the instance has taken. */
+static struct aws_instance take_instance(const struct order *order, const struct offer *offer,
+                                         const char *id)
 {
-    const struct offer *offer = offer_launched(order, item);
-    struct outcome outcome = {VERDICT_UNKNOWN};
-
-    /* The next look-up will tell. */
-    if (!offer) {
-        error_set(&outcome.error, ERROR_UNKNOWN, "CreateFleet does not say what %s is", id);
-        return outcome;
-    }
-    outcome.verdict = VERDICT_LAUNCHED;
-    outcome.instance = (struct aws_instance){
+    subnet_ledger_take(order->ledger, offer->subnet_id,
+                       resources_get(offer->choice.type->capacity, KNOWN(RESOURCE_PODS)));
+    if (order->reservation.id)
+        aws_market_took_reservation(order->aws->market, order->reservation.id);
+    return (struct aws_instance){
         .id = id,
         .state = "pending",
         .type = offer->choice.type->name->text,
@@ -137,16 +133,11 @@ static struct outcome read_launch(const struct order *order, const struct json *
         .partition = choice_text(&offer->choice, LABEL_EC2_PARTITION),
         .spot = text_equal(order->capacity_type, CAPACITY_SPOT),
         .launched_ms = platform_now_ms(order->aws->platform),
-        .claim_name = order->claim->meta.name,
-        .claim_uid = order->claim->meta.uid,
+        .claim_name = order->batch.size ? "" : order->claim->meta.name,
+        .claim_uid = order->batch.size ? "" : order->claim->meta.uid,
+        .batch_id = order->batch.id,
         .class_hash = order->class_hash,
     };
-    subnet_ledger_take(order->ledger, offer->subnet_id,
-                       resources_get(offer->choice.type->capacity, KNOWN(RESOURCE_PODS)));
-    if (order->reservation.id)
-        aws_market_took_reservation(order->aws->market, order->reservation.id);
-    set_aside_named(order, json_get(body, "errorSet"), offer);
-    return outcome;
 }
 
 static struct outcome read_empty_fleet(const struct order *order, const struct json *errors)
@@ -179,16 +170,34 @@ static struct outcome read_empty_fleet(const struct order *order, const struct j
     return outcome;
 }
 
-static struct outcome read_fleet(const struct order *order, const struct json *body)
+static struct outcome read_fleet(struct arena *arena, const struct order *order,
+                                 const struct json *body)
 {
     struct outcome outcome = {VERDICT_UNKNOWN};
-    const struct json *launches = json_get(body, "fleetInstanceSet");
+    const struct offer *offer = NULL;
 
-    JSON_EACH(item, launches) {
-        const char *id = json_string(json_first(json_get(item, "instanceIds")));
+    JSON_EACH(item, json_get(body, "fleetInstanceSet")) {
+        JSON_EACH(member, json_get(item, "instanceIds")) {
+            const char *id = json_string(member);
 
-        if (!text_empty(id))
-            return read_launch(order, body, item, id);
+            if (text_empty(id))
+                continue;
+            offer = offer_launched(order, item);
+
+            /* The next look-up will tell. */
+            if (!offer) {
+                error_set(&outcome.error, ERROR_UNKNOWN, "CreateFleet does not say what %s is", id);
+                return outcome;
+            }
+            vec_push_in(arena, &outcome.instances, take_instance(order, offer, id));
+        }
+    }
+    if (outcome.instances.count) {
+        /* If the fleet fell short, even an offer that launched some has run out. */
+        set_aside_named(order, json_get(body, "errorSet"),
+                        outcome.instances.count < order_size(order) ? NULL : offer);
+        outcome.verdict = VERDICT_LAUNCHED;
+        return outcome;
     }
     if (*text_at(body, "fleetId") || json_first(json_get(body, "errorSet")))
         return read_empty_fleet(order, json_get(body, "errorSet"));
@@ -214,10 +223,11 @@ static struct outcome read_refusal(const struct order *order, const struct aws_r
     return outcome;
 }
 
-struct outcome outcome_read(const struct order *order, const struct aws_reply *reply)
+struct outcome outcome_read(struct arena *arena, const struct order *order,
+                            const struct aws_reply *reply)
 {
     struct outcome outcome =
-        reply->error.kind ? read_refusal(order, reply) : read_fleet(order, reply->body);
+        reply->error.kind ? read_refusal(order, reply) : read_fleet(arena, order, reply->body);
 
     aws_market_publish(order->aws->market);
     return outcome;

@@ -5,7 +5,7 @@
 #include "cloud/aws/launch/order.h"
 
 enum verdict {
-    VERDICT_LAUNCHED,
+    VERDICT_LAUNCHED,    /* at least one instance */
     VERDICT_UNKNOWN,     /* it may have launched */
     VERDICT_TOKEN_TAKEN, /* a different request had the token, and may have launched */
     VERDICT_SHORTAGE,    /* the catalog no longer has what was ordered */
@@ -15,9 +15,10 @@ enum verdict {
 
 struct outcome {
     enum verdict verdict;
-    bool token_empty;             /* the token's fleet has ended without an instance */
-    struct aws_instance instance; /* borrows from the order and the reply */
-    struct error error;           /* unless it launched */
+    bool token_empty;                   /* the token's fleet has ended empty */
+    VEC(struct aws_instance) instances; /* in the arena; they borrow from the order and the reply */
+    struct error error;                 /* unless it launched */
 };
 
-struct outcome outcome_read(const struct order *order, const struct aws_reply *reply);
+struct outcome outcome_read(struct arena *arena, const struct order *order,
+                            const struct aws_reply *reply);

@@ -80,7 +80,7 @@ static const struct labels *instance_annotations(struct interner *interner, stru
     const char *slash = strchr(instance->class_hash, '/');
     size_t version_length = slash ? (size_t)(slash - instance->class_hash) : 0;
     const struct fact facts[] = {
-        {EC2_GROUP "/instance-profile-name", instance->instance_profile},
+        {ANNOTATION_INSTANCE_PROFILE, instance->instance_profile},
         {ANNOTATION_EC2_CLASS_HASH, slash ? slash + 1 : ""},
         {ANNOTATION_EC2_CLASS_HASH "-version",
          arena_strndup(arena, instance->class_hash, version_length)},

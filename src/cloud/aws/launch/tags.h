@@ -4,6 +4,7 @@
 #include "cloud/aws/context.h"
 
 #define TAG_CLAIM_UID "tenon.sh/nodeclaim-uid"
+#define TAG_BATCH "tenon.sh/launch-batch"    /* its ID, in place of a claim's name and UID */
 #define TAG_CLASS_HASH "tenon.sh/class-hash" /* "VERSION/HASH", of the class at the launch */
 #define TAG_NAME "Name"
 
