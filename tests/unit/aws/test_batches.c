@@ -46,7 +46,7 @@ static void members_share_one_fleet_even_if_late_or_cancelled(void **state)
     assert_int_equal(fake_aws_count(rig->api, "CreateFleet"), 1);
     assert_int_equal(rig->ec2->instances.count, 11);
     assert_string_equal(fake_instance_tag(rig->ec2->instances.items[0], TAG_BATCH), "1000-b0");
-    assert_string_equal(fake_instance_tag(rig->ec2->instances.items[0], TAG_NODE_CLAIM), "");
+    assert_null(fake_instance_tag(rig->ec2->instances.items[0], TAG_NODE_CLAIM));
 }
 
 static void an_empty_fleet_is_followed_by_another_for_all(void **state)
@@ -58,7 +58,7 @@ static void an_empty_fleet_is_followed_by_another_for_all(void **state)
     launch_all(rig, answers, 5);
     for (int i = 0; i < 5; i++)
         assert_answer(answers[i], ERROR_NONE);
-    assert_int_equal(fake_aws_count(rig->api, "CreateFleet"), 3);
+    assert_int_equal(fake_aws_count(rig->api, "CreateFleet"), 2);
     assert_int_equal(rig->ec2->instances.count, 5);
 }
 

@@ -34,7 +34,8 @@ static struct answer *list(struct rig *rig)
 
 static void see_node(struct rig *rig, const char *id, const char *name)
 {
-    aws_instances_node_seen(rig->aws.instances, &(struct node_claim){.provider_id = id},
+    aws_instances_node_seen(rig->aws.instances,
+                            &(struct node_claim){.meta.name = "claim", .provider_id = id},
                             &(struct node){.meta.name = name});
 }
 
@@ -181,7 +182,7 @@ static void an_instance_without_a_name_gets_its_nodes(void **state)
         fake_platform_run(rig->fake, MINUTE_MS);
     }
     assert_string_equal(fake_instance_tag(nameless, "Name"), "node-1");
-    assert_true(*fake_instance_tag(nameless, TAG_NODE_CLAIM));
+    assert_string_equal(fake_instance_tag(nameless, TAG_NODE_CLAIM), "claim");
     assert_int_equal(fake_aws_count(rig->api, "CreateTags"), 2);
 }
 
