@@ -7,8 +7,7 @@
 #include "codec/field.h"
 
 #define MAX_TAGS 50
-#define OWN_TAGS 8 /* on an instance: four from here, and at most four from launching and naming \
-                    */
+#define OWN_TAGS 8 /* on an instance: four from here, three from launching and naming, and Name */
 #define MAX_KEY_CHARACTERS 128
 #define MAX_VALUE_CHARACTERS 256
 
