@@ -72,6 +72,7 @@ static bool assign(struct parser *parser, const struct slot *slot, const char *t
         return *truth || find_word("false|False|FALSE|f|F|0", text) >= 0 ||
                expected(err, "true or false", text);
     case FLAG_STRING:
+    case FLAG_SWITCH:
         *(const char **)slot->member = text;
         return true;
     case FLAG_LIST:
@@ -123,7 +124,7 @@ static bool read_flag(struct parser *parser, const char *argument)
     if (!slot)
         return error_set(parser->err, ERROR_USAGE, "unknown flag %.*s", (int)strcspn(argument, "="),
                          argument);
-    if (!value && slot->flag->type == FLAG_BOOL)
+    if (!value && (slot->flag->type == FLAG_BOOL || slot->flag->type == FLAG_SWITCH))
         value = "true";
     if (!value && !*parser->next)
         return error_set(parser->err, ERROR_USAGE, "%s needs a value", argument);
@@ -192,12 +193,27 @@ bool flags_parse(struct flag_set set, char *const *arguments, char *const *envir
     return true;
 }
 
+struct flag_list flag_list_split(struct flag_list list, struct arena *arena)
+{
+    struct flag_list values = {0};
+
+    for (uint32_t i = 0; i < list.count; i++) {
+        for (const char *rest = list.items[i]; *(rest += strspn(rest, ", "));) {
+            size_t length = strcspn(rest, ",");
+
+            vec_push_in(arena, &values, arena_strndup(arena, rest, length));
+            rest += length;
+        }
+    }
+    return values;
+}
+
 static const char *value_name(const struct flag *flag)
 {
     static const char *const names[] = {
         [FLAG_BOOL] = "",   [FLAG_STRING] = "TEXT",   [FLAG_LIST] = "TEXT",
         [FLAG_INT] = "N",   [FLAG_NUMBER] = "NUMBER", [FLAG_DURATION] = "DURATION",
-        [FLAG_CHOICE] = "",
+        [FLAG_CHOICE] = "", [FLAG_SWITCH] = "",
     };
 
     return flag->value_name ? flag->value_name : names[flag->type];

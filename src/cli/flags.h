@@ -12,6 +12,7 @@ enum flag_type {
     FLAG_BOOL,     /* bool */
     FLAG_STRING,   /* const char *; NULL if it is not set and has no default */
     FLAG_LIST,     /* struct flag_list: the flag may be repeated */
+    FLAG_SWITCH,   /* const char *: like a string, but "true" if it is given no value with = */
     FLAG_INT,      /* int64_t */
     FLAG_NUMBER,   /* double */
     FLAG_DURATION, /* int64_t, in milliseconds; never negative */
@@ -66,6 +67,9 @@ struct flag_result {
 MUST_CHECK bool flags_parse(struct flag_set set, char *const *arguments, char *const *environment,
                             struct arena *arena, void *options, struct flag_result *result,
                             struct error *err);
+
+/* The values of a list whose items may each hold several, between commas. None is empty. */
+struct flag_list flag_list_split(struct flag_list list, struct arena *arena);
 
 /* Appends each group under its title, wrapped to 80 columns. */
 void flags_describe(struct buf *out, struct flag_set set);
