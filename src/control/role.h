@@ -1,0 +1,48 @@
+/* Takes a role, such as the autoscaler or the scheduler, through its phases:
+ * list everything, campaign, catch up with the last leader, act, stop. */
+#pragma once
+
+#include "control/control.h"
+#include "kube/election.h"
+
+struct role;
+
+/* What the process decides. */
+struct role_options {
+    const struct kube_election_options *election; /* copied; NULL leads without a Lease */
+
+    /* Optional. Called once, from the loop, when it has ceased to act: with NULL after role_stop,
+     * or with the reason why the Lease was lost. */
+    void (*stopped)(void *context, const struct error *why);
+    void *context;
+};
+
+/* What sets one role apart. */
+struct role_spec {
+    const char *name;
+
+    /* A standby's watch may lag behind the last leader's final writes, so a new leader lists the
+     * objects of this kind afresh: those that the field selector picks, if there is one. */
+    enum kind catch_up_kind;
+    const char *catch_up_fields;
+
+    /* Optional. If set, the role campaigns at once, and this starts its informers when it leads. */
+    void (*follow_late)(void *context);
+
+    void (*start)(void *context);
+    void (*stop)(void *context); /* only after `start` */
+};
+
+/* `spec` is copied. The role waits for all that `control` follows by the loop's next turn. */
+struct role *role_new(const struct control *control, const struct role_spec *spec, void *context,
+                      const struct role_options *options);
+
+/* Stops acting, but writes nothing and keeps the Lease. */
+void role_free(struct role *role);
+
+/* Stops acting and gives up the Lease. Further calls do nothing. */
+void role_stop(struct role *role);
+
+/* Whether it leads or could take over. If not, `err` says what stands in the way. */
+MUST_CHECK bool role_ready(const struct role *role, struct error *err);
+bool role_is_acting(const struct role *role);
