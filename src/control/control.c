@@ -4,24 +4,37 @@
 #include "codec/decode.h"
 #include "state/overlay.h"
 
-void control_init(struct control *control, struct kube_cluster *cluster, struct interner *interner,
-                  struct metrics *metrics, const char *component)
+void control_init_shared(struct control *control, struct kube_cluster *cluster,
+                         struct cluster_sync *sync, struct metrics *metrics,
+                         struct kube_recorder *recorder)
 {
-    control->platform = kube_cluster_platform(cluster);
-    control->cluster = cluster;
-    control->state = state_new(interner);
-    control->sync = cluster_sync_new(cluster, control->state);
-    control->writer = writer_new(control->sync);
-    control->recorder = kube_recorder_new(cluster, component);
-    control->metrics = metrics;
+    *control = (struct control){
+        .platform = kube_cluster_platform(cluster),
+        .cluster = cluster,
+        .state = cluster_sync_state(sync),
+        .sync = sync,
+        .writer = writer_new(sync, cluster),
+        .recorder = recorder,
+        .metrics = metrics,
+    };
+}
+
+void control_init(struct control *control, struct kube_cluster *cluster, struct interner *interner,
+                  struct metrics *metrics, struct kube_recorder *recorder)
+{
+    control_init_shared(control, cluster, cluster_sync_new(cluster, state_new(interner)), metrics,
+                        recorder);
+    control->owns_state = true;
 }
 
 void control_done(struct control *control)
 {
     kube_recorder_free(control->recorder);
     writer_free(control->writer);
-    cluster_sync_free(control->sync);
-    state_free(control->state);
+    if (control->owns_state) {
+        cluster_sync_free(control->sync);
+        state_free(control->state);
+    }
 }
 
 int64_t control_now_ms(const struct control *control)

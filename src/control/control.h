@@ -12,11 +12,17 @@ struct control {
     struct writer *writer;
     struct kube_recorder *recorder;
     struct metrics *metrics; /* may be NULL */
+    bool owns_state;         /* and `sync` */
 };
 
-/* Starts with an empty state that follows nothing. `component` is the source of its Events. */
+/* Starts with an empty state that follows nothing. Both take the recorder. */
 void control_init(struct control *control, struct kube_cluster *cluster, struct interner *interner,
-                  struct metrics *metrics, const char *component);
+                  struct metrics *metrics, struct kube_recorder *recorder);
+
+/* Borrows another role's state and informers. Its own writes go through `cluster`. */
+void control_init_shared(struct control *control, struct kube_cluster *cluster,
+                         struct cluster_sync *sync, struct metrics *metrics,
+                         struct kube_recorder *recorder);
 void control_done(struct control *control);
 
 int64_t control_now_ms(const struct control *control);

@@ -37,13 +37,17 @@ struct source {
     struct map unreadable; /* by UID */
 };
 
+struct waiter {
+    void (*synced)(void *context); /* NULL once it is called or forgotten */
+    void *context;
+};
+
 struct cluster_sync {
     struct kube_cluster *cluster;
     struct state *state;
     VEC(struct source *) sources;
-    struct timer check; /* whether to call `synced` */
-    void (*synced)(void *context);
-    void *synced_context;
+    struct timer check; /* whether to call the waiters */
+    VEC(struct waiter) waiters;
 };
 
 static uint64_t parse_version(const char *text)
@@ -214,11 +218,14 @@ void cluster_sync_follow_class(struct cluster_sync *sync, const struct kube_reso
 static void check_synced(void *context)
 {
     struct cluster_sync *sync = context;
-    void (*synced)(void *) = sync->synced;
 
-    if (synced && cluster_sync_synced(sync)) {
-        sync->synced = NULL;
-        synced(sync->synced_context);
+    for (uint32_t i = 0; i < sync->waiters.count; i++) {
+        struct waiter waiter = sync->waiters.items[i];
+
+        if (waiter.synced && cluster_sync_synced(sync)) {
+            sync->waiters.items[i].synced = NULL;
+            waiter.synced(waiter.context);
+        }
     }
 }
 
@@ -243,6 +250,7 @@ void cluster_sync_free(struct cluster_sync *sync)
         free(*source);
     }
     vec_done(&sync->sources);
+    vec_done(&sync->waiters);
     timer_stop(&sync->check);
     free(sync);
 }
@@ -259,9 +267,15 @@ struct state *cluster_sync_state(const struct cluster_sync *sync)
 
 void cluster_sync_on_synced(struct cluster_sync *sync, void (*synced)(void *context), void *context)
 {
-    sync->synced = synced;
-    sync->synced_context = context;
+    vec_push(&sync->waiters, ((struct waiter){synced, context}));
     timer_after(&sync->check, 0);
+}
+
+void cluster_sync_forget(struct cluster_sync *sync, const void *context)
+{
+    VEC_EACH(waiter, &sync->waiters)
+        if (waiter->context == context)
+            waiter->synced = NULL;
 }
 
 static bool is_excused(const struct source *source)

@@ -33,6 +33,9 @@ void cluster_sync_follow_class(struct cluster_sync *sync, const struct kube_reso
 void cluster_sync_on_synced(struct cluster_sync *sync, void (*synced)(void *context),
                             void *context);
 
+/* Cancels the calls of `synced` that have this context. */
+void cluster_sync_forget(struct cluster_sync *sync, const void *context);
+
 /* Whether all that it follows has been listed once. */
 bool cluster_sync_synced(const struct cluster_sync *sync);
 

@@ -7,12 +7,12 @@
 #include "codec/encode.h"
 #include "sync/write.h"
 
-struct writer *writer_new(struct cluster_sync *sync)
+struct writer *writer_new(struct cluster_sync *sync, struct kube_cluster *cluster)
 {
     struct writer *writer = NEW(struct writer);
 
     writer->sync = sync;
-    writer->cluster = cluster_sync_cluster(sync);
+    writer->cluster = cluster;
     writer->platform = kube_cluster_platform(writer->cluster);
     writer->state = cluster_sync_state(sync);
     return writer;

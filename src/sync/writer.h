@@ -19,7 +19,8 @@
 
 struct writer;
 
-struct writer *writer_new(struct cluster_sync *sync);
+/* Writes go through `cluster`, which need not be the handle that `sync` reads with. */
+struct writer *writer_new(struct cluster_sync *sync, struct kube_cluster *cluster);
 
 /* Abandons the writes under way. Their operations may be freed before or after. */
 void writer_free(struct writer *writer);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cloud/provider.h"
-#include "kube/election.h"
+#include "control/role.h"
 #include "solve/disruption.h"
 
 #define DEFAULT_BATCH_IDLE_MS SECOND_MS
@@ -33,12 +33,7 @@ struct autoscaler_options {
     struct interner *interner;    /* the one that the provider uses */
     struct metrics *metrics;      /* may be NULL */
     struct autoscaler_settings settings;
-    const struct kube_election_options *election; /* copied; NULL leads without a Lease */
-
-    /* Optional. Called once, from the loop, when it has ceased to act: with NULL after
-     * autoscaler_stop, or with the reason why the Lease was lost. */
-    void (*stopped)(void *context, const struct error *why);
-    void *context;
+    struct role_options role;
 };
 
 struct autoscaler *autoscaler_new(const struct autoscaler_options *options);
@@ -46,13 +41,8 @@ struct autoscaler *autoscaler_new(const struct autoscaler_options *options);
 /* Possible at any moment, as a crash is: it writes nothing and keeps the Lease. */
 void autoscaler_free(struct autoscaler *autoscaler);
 
-/* Stops acting and gives up the Lease. Further calls do nothing. */
-void autoscaler_stop(struct autoscaler *autoscaler);
+struct role *autoscaler_role(const struct autoscaler *autoscaler);
 
-/* Whether it leads or could take over. If not, `err` says what stands in the way. */
-MUST_CHECK bool autoscaler_ready(const struct autoscaler *autoscaler, struct error *err);
-
-/* Whether its controllers are running. */
-bool autoscaler_is_acting(const struct autoscaler *autoscaler);
-
+/* For another role to share, which must be freed first. */
+struct cluster_sync *autoscaler_sync(const struct autoscaler *autoscaler);
 const struct state *autoscaler_state(const struct autoscaler *autoscaler);

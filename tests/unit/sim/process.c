@@ -28,9 +28,8 @@ struct process *process_start(struct testbed *bed, const char *identity)
         .settings = {DEFAULT_BATCH_IDLE_MS, DEFAULT_BATCH_MAX_MS, .steer = true,
                      .node_repair = true, .validation_delay_ms = DEFAULT_VALIDATION_DELAY_MS,
                      .drift_timeout_ms = DEFAULT_DRIFT_TIMEOUT_MS},
-        .election = &(struct kube_election_options){"kube-system", "leader", identity},
-        .stopped = on_stopped,
-        .context = process,
+        .role = {&(struct kube_election_options){"kube-system", "leader", identity}, on_stopped,
+                 process},
     });
     return process;
 }

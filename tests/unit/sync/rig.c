@@ -13,7 +13,7 @@ int rig_set_up(void **out)
     rig->cluster = testbed_connect(rig->bed, false);
     rig->state = state_new(&rig->interner);
     rig->sync = cluster_sync_new(rig->cluster, rig->state);
-    rig->writer = writer_new(rig->sync);
+    rig->writer = writer_new(rig->sync, cluster_sync_cluster(rig->sync));
     cluster_sync_follow(rig->sync, ALL_KINDS);
     rig_run(rig, SECOND_MS);
     return 0;

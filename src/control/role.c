@@ -1,0 +1,233 @@
+/* The phases of a role. */
+#include "control/role.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "kube/informer.h"
+
+enum phase {
+    PHASE_SYNCING,
+    PHASE_STANDING_BY,
+    PHASE_CATCHING_UP,
+    PHASE_ACTING,
+    PHASE_STOPPED,
+};
+
+struct role {
+    const struct control *control;
+    struct role_spec spec;
+    void *context;
+    struct role_options options;
+    struct arena arena;
+    struct log log;
+    enum phase phase;
+    struct kube_election *election;
+    struct kube_informer *catch_up;
+    struct timer stop_timer;
+};
+
+static void start_acting(struct role *role)
+{
+    log_info(&role->log, "starting controllers");
+    role->phase = PHASE_ACTING;
+    role->spec.start(role->context);
+}
+
+static void end_catch_up(struct role *role)
+{
+    kube_informer_free(role->catch_up);
+    role->catch_up = NULL;
+}
+
+static void stop_acting(struct role *role)
+{
+    bool acting = role->phase == PHASE_ACTING;
+
+    role->phase = PHASE_STOPPED;
+    cluster_sync_forget(role->control->sync, role);
+    end_catch_up(role);
+    if (acting)
+        role->spec.stop(role->context);
+}
+
+static bool is_cached(const struct role *role, const struct json *json)
+{
+    SCOPED_ARENA(arena);
+    const char *namespace = kube_metadata(json, "namespace");
+    const char *key = arena_printf(&arena, "%s%s%s", namespace, text_empty(namespace) ? "" : "/",
+                                   kube_metadata(json, "name"));
+    const struct object *cached =
+        state_get_key(role->control->state, role->spec.catch_up_kind, key);
+    int64_t version = 0;
+
+    return cached && text_to_int(kube_metadata(json, "resourceVersion"), &version) &&
+           cached->version == (uint64_t)version;
+}
+
+static void listed(void *context, enum kube_change change, struct json *object)
+{
+    struct role *role = context;
+    struct error err = {0};
+
+    (void)change;
+    if (!is_cached(role, object) &&
+        !control_learn(role->control, role->spec.catch_up_kind, object, &err))
+        log_debug(&role->log, "skipping unreadable object", "error", err.text);
+}
+
+static void caught_up(void *context, const char *resource_version)
+{
+    (void)resource_version;
+    end_catch_up(context);
+    start_acting(context);
+}
+
+static void catch_up(struct role *role)
+{
+    static const struct kube_informer_handler handler = {.object = listed, .list_end = caught_up};
+    struct kube_selection selection = {.resource = kind_resource(role->spec.catch_up_kind),
+                                       .field_selector = role->spec.catch_up_fields};
+
+    role->phase = PHASE_CATCHING_UP;
+    role->catch_up = kube_informer_new(role->control->cluster, &selection, &handler, role);
+}
+
+static void list_everything(struct role *role);
+
+static void elected(void *context)
+{
+    struct role *role = context;
+
+    if (role->spec.follow_late)
+        list_everything(role);
+    else
+        catch_up(role);
+}
+
+static void report_stopped(struct role *role, const struct error *why)
+{
+    if (role->options.stopped)
+        role->options.stopped(role->options.context, why);
+}
+
+static void lease_lost(void *context, const struct error *why)
+{
+    stop_acting(context);
+    report_stopped(context, why);
+}
+
+static void released(void *context)
+{
+    report_stopped(context, NULL);
+}
+
+static void campaign(struct role *role)
+{
+    static const struct kube_election_handler handler = {.elected = elected, .lost = lease_lost};
+
+    role->phase = PHASE_STANDING_BY;
+    role->election =
+        kube_election_new(role->control->cluster, role->options.election, &handler, role);
+}
+
+static void synced(void *context)
+{
+    struct role *role = context;
+    const struct state *state = role->control->state;
+
+    log_info(&role->log, "caches synced", "nodes", LOG_VALUE("%u", state_count(state, KIND_NODE)),
+             "pods", LOG_VALUE("%u", state_count(state, KIND_POD)));
+    if (role->options.election && !role->election)
+        campaign(role);
+    else
+        start_acting(role);
+}
+
+static void list_everything(struct role *role)
+{
+    role->phase = PHASE_SYNCING;
+    if (role->spec.follow_late)
+        role->spec.follow_late(role->context);
+    cluster_sync_on_synced(role->control->sync, synced, role);
+}
+
+static struct kube_election_options *copy_election(struct arena *arena,
+                                                   const struct kube_election_options *options)
+{
+    struct kube_election_options *copy = arena_copy(arena, options, 1, sizeof(*options));
+
+    copy->namespace = arena_strdup(arena, options->namespace);
+    copy->name = arena_strdup(arena, options->name);
+    copy->identity = arena_strdup(arena, options->identity);
+    return copy;
+}
+
+struct role *role_new(const struct control *control, const struct role_spec *spec, void *context,
+                      const struct role_options *options)
+{
+    struct role *role = NEW(struct role);
+
+    *role = (struct role){.control = control,
+                          .spec = *spec,
+                          .context = context,
+                          .options = *options,
+                          .log = *kube_cluster_log(control->cluster)};
+    role->log.name = spec->name;
+    if (options->election)
+        role->options.election = copy_election(&role->arena, options->election);
+    timer_init(&role->stop_timer, control->platform, released, role);
+    if (options->election && spec->follow_late)
+        campaign(role);
+    else
+        list_everything(role);
+    return role;
+}
+
+void role_free(struct role *role)
+{
+    if (!role)
+        return;
+    stop_acting(role);
+    timer_stop(&role->stop_timer);
+    kube_election_free(role->election);
+    arena_done(&role->arena);
+    free(role);
+}
+
+void role_stop(struct role *role)
+{
+    if (role->phase == PHASE_STOPPED)
+        return;
+    stop_acting(role);
+    if (role->election)
+        kube_election_release(role->election, released);
+    else
+        timer_after(&role->stop_timer, 0);
+}
+
+/* An outage passes by itself, and would mark every replica unready at once. */
+static bool needs_a_person(const struct error *err)
+{
+    return err && (err->kind == ERROR_DENIED || err->kind == ERROR_NOT_FOUND);
+}
+
+bool role_ready(const struct role *role, struct error *err)
+{
+    const struct error *problem = cluster_sync_error(role->control->sync);
+
+    if (role->phase == PHASE_STOPPED)
+        return error_set(err, ERROR_NOT_READY, "shutting down");
+    if (role->phase == PHASE_SYNCING)
+        return error_set(err, ERROR_NOT_READY, "%s",
+                         problem ? problem->text : "listing the cluster's objects");
+    if (!needs_a_person(problem) && role->election)
+        problem = kube_election_error(role->election);
+    if (needs_a_person(problem))
+        return error_set(err, ERROR_NOT_READY, "%s", problem->text);
+    return true;
+}
+
+bool role_is_acting(const struct role *role)
+{
+    return role->phase == PHASE_ACTING;
+}
