@@ -31,6 +31,12 @@ static const struct {
     [KIND_CSI_NODE] = {{"storage.k8s.io", "v1", "CSINode", "csinodes"}, csi_node_decode},
     [KIND_VOLUME_ATTACHMENT] = {{"storage.k8s.io", "v1", "VolumeAttachment", "volumeattachments"},
                                 volume_attachment_decode},
+    [KIND_SERVICE] = {{"", "v1", "Service", "services", true}, pod_set_decode},
+    [KIND_REPLICA_SET] = {{"apps", "v1", "ReplicaSet", "replicasets", true}, pod_set_decode},
+    [KIND_REPLICATION_CONTROLLER] = {{"", "v1", "ReplicationController", "replicationcontrollers",
+                                      true},
+                                     pod_set_decode},
+    [KIND_STATEFUL_SET] = {{"apps", "v1", "StatefulSet", "statefulsets", true}, pod_set_decode},
 };
 
 static const struct api_kind node_classes[] = {
@@ -104,7 +110,8 @@ static void metadata_decode(struct decoder *d, const struct json *metadata, stru
     meta->uid = field_text(d, metadata, "uid", "");
     if (text_to_int(field_string(d, metadata, "resourceVersion", ""), &version))
         meta->version = (uint64_t)MAX(version, 0);
-    meta->labels = field_labels(d, metadata, "labels", NULL);
+    if (!kind_is_pod_set(meta->kind))
+        meta->labels = field_labels(d, metadata, "labels", NULL);
     meta->created_ms = field_time(d, metadata, "creationTimestamp");
     meta->deleted_ms = field_time(d, metadata, "deletionTimestamp");
 }

@@ -324,9 +324,10 @@ void pod_class_decode(struct decoder *d, const struct pod_source *source, struct
     const struct json *spec = source->spec;
     struct arena *pod_arena = d->arena;
     struct pod_class draft = {0};
+    struct makeup makeup = {0};
 
     d->arena = &draft.arena;
-    draft.requests = pod_requests_decode(d, spec, source->status);
+    draft.requests = pod_requests_decode(d, spec, source->status, &makeup);
     draft.node_selector = field_label_matches(d, spec, "nodeSelector");
     affinity_decode(d, spec, &draft);
     tolerations_decode(d, source, &draft);
@@ -348,4 +349,5 @@ void pod_class_decode(struct decoder *d, const struct pod_source *source, struct
     d->arena = pod_arena;
     pod->class = pod_class_intern_take(d->interner, &draft);
     shared_give(pod_arena, pod->class);
+    pod->makeup = pod_makeup_decode(d, spec, &makeup);
 }

@@ -45,6 +45,7 @@ void node_decode(struct decoder *d, const struct kind_source *source, void *obje
                             ? field_resources(d, source->status, "allocatable")
                             : node->capacity;
     node->conditions = field_conditions(d, source->status, false);
+    node->makeup = node_makeup_decode(d, source->status);
 }
 
 static const char *class_key(struct decoder *d, const char *group, const char *kind,

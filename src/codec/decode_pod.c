@@ -1,6 +1,7 @@
-/* Pods, DaemonSets and disruption budgets. */
+/* Pods, DaemonSets, other sets of pods, and disruption budgets. */
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "codec/decode.h"
@@ -34,7 +35,8 @@ static enum owner_kind owner_kind_decode(struct decoder *d, const struct json *r
 }
 
 /* The controller; failing that, the first owner of a known kind. */
-static const struct owner *owner_decode(struct decoder *d, const struct json *metadata)
+static const struct owner *owner_decode(struct decoder *d, const struct json *metadata,
+                                        bool *controls)
 {
     const struct json *chosen = NULL;
 
@@ -52,6 +54,7 @@ static const struct owner *owner_decode(struct decoder *d, const struct json *me
         owner_intern(d->interner, owner_kind_decode(d, chosen), kind, name, uid);
 
     shared_give(d->arena, owner);
+    *controls = field_bool(d, chosen, "controller");
     return owner;
 }
 
@@ -124,6 +127,24 @@ static struct texts resource_claims_decode(struct decoder *d, const struct json 
     return (struct texts){names.items, names.count};
 }
 
+static void verdict_decode(struct decoder *d, const struct json *condition, struct pod *pod)
+{
+    static const char *const reasons[] = {
+        [VERDICT_UNSCHEDULABLE] = "Unschedulable",
+        [VERDICT_SCHEDULER_ERROR] = "SchedulerError",
+        [VERDICT_SCHEDULING_GATED] = "SchedulingGated",
+    };
+    const char *reason = field_string(d, condition, "reason", "");
+
+    pod->unschedulable = text_equal(reason, reasons[VERDICT_UNSCHEDULABLE]);
+    if (!text_equal(json_string_or(json_get(condition, "status"), ""), "False"))
+        return;
+    for (size_t i = VERDICT_UNSCHEDULABLE; i < LENGTH(reasons); i++)
+        if (text_equal(reason, reasons[i]))
+            pod->verdict = (enum pod_verdict)i;
+    pod->verdict_hash = hash_text(json_string_or(json_get(condition, "message"), ""));
+}
+
 /* Nothing validates a status, so nothing in it draws an objection. */
 static void status_decode(struct decoder *d, const struct json *status, struct pod *pod)
 {
@@ -147,8 +168,11 @@ static void status_decode(struct decoder *d, const struct json *status, struct p
         if (text_equal(type, CONDITION_READY))
             pod->ready = text_equal(field_string(d, condition, "status", ""), "True");
         else if (text_equal(type, "PodScheduled"))
-            pod->unschedulable =
-                text_equal(field_string(d, condition, "reason", ""), "Unschedulable");
+            verdict_decode(d, condition, pod);
+        else if (text_equal(type, "DisruptionTarget"))
+            pod->preempted =
+                text_equal(field_string(d, condition, "status", ""), "True") &&
+                text_equal(field_string(d, condition, "reason", ""), "PreemptionByScheduler");
     }
 }
 
@@ -161,6 +185,7 @@ static void draft_decode(struct decoder *d, const struct json *metadata,
 
     pod->grace_period_ms = grace < 0 ? SECOND_MS : multiply_saturating(grace, SECOND_MS);
     pod->node_name = field_atom(d, spec, "nodeName");
+    pod->never_preempts = text_equal(field_string(d, spec, "preemptionPolicy", ""), "Never");
     pod->gate = field_atom(d, json_first(field_objects(d, spec, "schedulingGates")), "name");
     pod->volume_claims = volume_claims_decode(d, spec, pod->meta.name);
     pod->resource_claims = resource_claims_decode(d, spec);
@@ -174,7 +199,7 @@ void pod_decode(struct decoder *d, const struct kind_source *source, void *objec
     struct pod *pod = object;
 
     field_require(d, d->root, "spec");
-    pod->owner = owner_decode(d, source->metadata);
+    pod->owner = owner_decode(d, source->metadata, &pod->controlled);
     draft_decode(d, source->metadata, &(struct pod_source){source->spec, source->status}, pod);
 }
 
@@ -210,6 +235,28 @@ void daemon_set_decode(struct decoder *d, const struct kind_source *source, void
     object_give(d->arena, set->pod);
 }
 
+void pod_set_decode(struct decoder *d, const struct kind_source *source, void *object)
+{
+    struct pod_set *set = object;
+
+    if (set->meta.kind == KIND_REPLICA_SET || set->meta.kind == KIND_STATEFUL_SET) {
+        set->selector = field_selector(d, source->spec, "selector");
+    } else {
+        set->selector.requirements = field_label_matches(d, source->spec, "selector");
+        set->selector.present = set->selector.requirements.count > 0;
+    }
+}
+
+static struct texts keys_decode(struct decoder *d, const struct json *mapping)
+{
+    const char **items = FIELD_ARRAY(d, const char *, mapping);
+    uint32_t count = 0;
+
+    JSON_EACH(member, mapping)
+        items[count++] = arena_strdup(d->arena, json_key(member));
+    return (struct texts){items, count};
+}
+
 /* Whether an integer-or-string field holds this percentage. */
 static bool is_percentage(const struct json *value, int64_t percent)
 {
@@ -227,6 +274,7 @@ void disruption_budget_decode(struct decoder *d, const struct kind_source *sourc
     int64_t generation = field_int(d, source->metadata, "generation", 0);
 
     budget->selector = field_selector(d, source->spec, "selector");
+    budget->disrupted_pods = keys_decode(d, field_object(d, source->status, "disruptedPods"));
     budget->blocks_all = json_int_or(most_unavailable, -1) == 0 ||
                          is_percentage(most_unavailable, 0) ||
                          is_percentage(json_get(source->spec, "minAvailable"), 100);

@@ -9,6 +9,9 @@
 #include "codec/parts.h"
 #include "model/names.h"
 
+#define PADDING_CPU_MILLI 100
+#define PADDING_MEMORY_BYTES (INT64_C(200) << 20)
+
 enum holder {
     HOLDER_INIT,
     HOLDER_SIDECAR,
@@ -18,6 +21,7 @@ enum holder {
 };
 
 enum figure {
+    FIGURE_PADDING, /* what scoring assumes of a container that states nothing */
     FIGURE_LIMIT,
     FIGURE_REQUEST,
     FIGURE_IN_USE, /* from the status, which lags behind the spec during a resize */
@@ -93,11 +97,23 @@ static void read_status(struct tally *tally, const struct json *status)
                 text_equal(field_string(d, condition, "reason", ""), "Infeasible");
 }
 
+static void add_padding(struct tally *tally, enum holder holder)
+{
+    struct entry entry = {KNOWN(RESOURCE_CPU), tally->position, holder, FIGURE_PADDING,
+                          PADDING_CPU_MILLI};
+
+    vec_push_in(tally->decoder->scratch, &tally->entries, entry);
+    entry.name = KNOWN(RESOURCE_MEMORY);
+    entry.amount = (quantity_milli)PADDING_MEMORY_BYTES * 1000;
+    vec_push_in(tally->decoder->scratch, &tally->entries, entry);
+}
+
 static void add_container(struct tally *tally, const struct json *container, enum holder holder)
 {
     const struct json *const *status = NULL;
 
     tally->position++;
+    add_padding(tally, holder);
     if (holder != HOLDER_INIT && tally->statuses.count)
         status = bsearch(&container, tally->statuses.items, tally->statuses.count,
                          sizeof(const struct json *), by_container_name);
@@ -127,6 +143,7 @@ struct sums {
     quantity_milli peak;    /* while an init container runs */
     quantity_milli overhead;
     bool in_containers;
+    bool at_pod_level;
 };
 
 static void add_pod_level(struct sums *sums, const struct entry *last, quantity_milli amount)
@@ -139,6 +156,7 @@ static void add_pod_level(struct sums *sums, const struct entry *last, quantity_
      * the resource cannot be overcommitted. */
     if (last->figure == FIGURE_REQUEST || huge_pages || !sums->in_containers)
         sums->running = sums->peak = amount;
+    sums->at_pod_level = true;
 }
 
 static void add_holder(struct sums *sums, const struct entry *last, quantity_milli amount)
@@ -161,31 +179,57 @@ static void add_holder(struct sums *sums, const struct entry *last, quantity_mil
     sums->in_containers = true;
 }
 
+struct settlement {
+    struct resource request;
+    int64_t padded;
+    bool stated;
+    bool at_pod_level;
+};
+
+static int64_t total(const struct sums *sums, const struct atom *name)
+{
+    return quantity_round(MAX(sums->running, sums->peak) + sums->overhead, name);
+}
+
 /* Settles the resource that `*cursor` is at, and moves past its entries. */
-static struct resource settle(const struct entry **cursor, const struct entry *end)
+static struct settlement settle(const struct entry **cursor, const struct entry *end)
 {
     const struct atom *name = (*cursor)->name;
     const struct entry *entry = *cursor;
     struct sums sums = {0};
+    struct sums padded = {0};
     quantity_milli amount = 0;
 
     for (; entry < end && entry->name == name; entry++) {
         /* A request overrides the limit, which comes before it. */
-        amount = entry->figure == FIGURE_IN_USE ? MAX(amount, entry->amount) : entry->amount;
-        if (entry + 1 == end || entry[1].name != name || entry[1].position != entry->position) {
+        if (entry->figure != FIGURE_PADDING)
+            amount = entry->figure == FIGURE_IN_USE ? MAX(amount, entry->amount) : entry->amount;
+        if (entry + 1 < end && entry[1].name == name && entry[1].position == entry->position)
+            continue;
+        padded.in_containers = sums.in_containers;
+        add_holder(&padded, entry, entry->figure == FIGURE_PADDING ? entry->amount : amount);
+        if (entry->figure != FIGURE_PADDING)
             add_holder(&sums, entry, amount);
-            amount = 0;
-        }
+        amount = 0;
     }
     *cursor = entry;
-    return (struct resource){name,
-                             quantity_round(MAX(sums.running, sums.peak) + sums.overhead, name)};
+    return (struct settlement){
+        {name, total(&sums, name)}, total(&padded, name), sums.in_containers, sums.at_pod_level};
+}
+
+/* On a node, a pod with any pod-level request is padded only in what it states nowhere. */
+static int64_t resident_amount(const struct settlement *settled, bool pod_level)
+{
+    return pod_level && settled->stated ? settled->request.amount : settled->padded;
 }
 
 struct resources pod_requests_decode(struct decoder *d, const struct json *spec,
-                                     const struct json *status)
+                                     const struct json *status, struct makeup *makeup)
 {
     struct tally tally = {.decoder = d};
+    struct settlement cpu = {0};
+    struct settlement memory = {0};
+    bool pod_level = false;
     VEC(struct resource) requests = {0};
 
     read_status(&tally, status);
@@ -202,10 +246,18 @@ struct resources pod_requests_decode(struct decoder *d, const struct json *spec,
 
     vec_push_in(d->scratch, &requests, (struct resource){KNOWN(RESOURCE_PODS), 1});
     for (const struct entry *at = tally.entries.items; at && at <= &vec_last(&tally.entries);) {
-        struct resource request = settle(&at, tally.entries.items + tally.entries.count);
+        struct settlement settled = settle(&at, tally.entries.items + tally.entries.count);
 
-        if (request.amount)
-            vec_push_in(d->scratch, &requests, request);
+        if (settled.request.amount)
+            vec_push_in(d->scratch, &requests, settled.request);
+        if (settled.request.name == KNOWN(RESOURCE_CPU))
+            cpu = settled;
+        else if (settled.request.name == KNOWN(RESOURCE_MEMORY))
+            memory = settled;
+        pod_level |= settled.at_pod_level;
     }
+    makeup->arriving = (struct padded_requests){cpu.padded, memory.padded};
+    makeup->resident = (struct padded_requests){resident_amount(&cpu, pod_level),
+                                                resident_amount(&memory, pod_level)};
     return resources_make(d->arena, requests.items, requests.count);
 }

@@ -46,8 +46,17 @@ struct requirements field_claim_requirements(struct decoder *d, const struct jso
 /* decode_requests.c */
 
 bool container_is_sidecar(struct decoder *d, const struct json *init_container);
+
+/* Also sets the padded requests of `makeup`. */
 struct resources pod_requests_decode(struct decoder *d, const struct json *spec,
-                                     const struct json *status);
+                                     const struct json *status, struct makeup *makeup);
+
+/* decode_makeup.c */
+
+/* `draft` has the pod's padded requests. */
+const struct makeup *pod_makeup_decode(struct decoder *d, const struct json *spec,
+                                       struct makeup *draft);
+const struct makeup *node_makeup_decode(struct decoder *d, const struct json *status);
 
 /* decode_class.c */
 
@@ -57,7 +66,7 @@ struct pod_source {
     bool daemon_template; /* a DaemonSet's, whose controller adds tolerations */
 };
 
-/* Sets the pod's class and target node, given its metadata and owner. */
+/* Sets the pod's class, makeup and target node, given its metadata and owner. */
 void pod_class_decode(struct decoder *d, const struct pod_source *source, struct pod *pod);
 
 /* Each kind's own fields. `object` is that kind's struct, with `meta` decoded. */
@@ -70,7 +79,7 @@ struct kind_source {
 
 typedef void kind_decode_fn(struct decoder *d, const struct kind_source *source, void *object);
 
-kind_decode_fn pod_decode, daemon_set_decode, disruption_budget_decode;
+kind_decode_fn pod_decode, daemon_set_decode, pod_set_decode, disruption_budget_decode;
 kind_decode_fn node_decode, node_claim_decode, node_pool_decode, node_class_decode;
 kind_decode_fn volume_claim_decode, volume_decode, storage_class_decode, csi_node_decode,
     volume_attachment_decode;

@@ -9,6 +9,7 @@ void interner_init(struct interner *interner)
         .label_sets.destroy = labels_destroy,
         .pod_classes.destroy = pod_class_destroy,
         .owners.destroy = owner_destroy,
+        .makeups.destroy = makeup_destroy,
     };
     atom_pool_init(&interner->atoms, known_atoms, KNOWN_COUNT);
 }
@@ -17,6 +18,7 @@ void interner_done(struct interner *interner)
 {
     shared_pool_done(&interner->pod_classes);
     shared_pool_done(&interner->owners);
+    shared_pool_done(&interner->makeups);
     shared_pool_done(&interner->label_sets);
     atom_pool_done(&interner->atoms); /* last, since the others hold atoms */
 }

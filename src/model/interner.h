@@ -8,6 +8,7 @@ struct interner {
     struct shared_pool label_sets;
     struct shared_pool pod_classes;
     struct shared_pool owners;
+    struct shared_pool makeups;
 };
 
 void interner_init(struct interner *interner);

@@ -1,6 +1,7 @@
 /* Nodes, and the NodeClaims that ask for them. */
 #pragma once
 
+#include "model/makeup.h"
 #include "model/object.h"
 #include "model/requirement.h"
 #include "model/resources.h"
@@ -15,6 +16,7 @@ struct node {
     struct resources capacity;
     struct resources allocatable;
     struct conditions conditions; /* without messages */
+    const struct makeup *makeup;  /* its images */
     bool cordoned;
 };
 

@@ -28,11 +28,20 @@ static const struct {
     [KIND_STORAGE_CLASS] = {"StorageClass", sizeof(struct storage_class)},
     [KIND_CSI_NODE] = {"CSINode", sizeof(struct csi_node)},
     [KIND_VOLUME_ATTACHMENT] = {"VolumeAttachment", sizeof(struct volume_attachment)},
+    [KIND_SERVICE] = {"Service", sizeof(struct pod_set)},
+    [KIND_REPLICA_SET] = {"ReplicaSet", sizeof(struct pod_set)},
+    [KIND_REPLICATION_CONTROLLER] = {"ReplicationController", sizeof(struct pod_set)},
+    [KIND_STATEFUL_SET] = {"StatefulSet", sizeof(struct pod_set)},
 };
 
 const char *kind_name(enum kind kind)
 {
     return kinds[kind].name;
+}
+
+bool kind_is_pod_set(enum kind kind)
+{
+    return kind >= KIND_SERVICE && kind <= KIND_STATEFUL_SET;
 }
 
 void *object_new(enum kind kind)

@@ -19,6 +19,10 @@ enum kind {
     KIND_STORAGE_CLASS,
     KIND_CSI_NODE,
     KIND_VOLUME_ATTACHMENT,
+    KIND_SERVICE, /* these four are a struct pod_set, and only the scheduler follows them */
+    KIND_REPLICA_SET,
+    KIND_REPLICATION_CONTROLLER,
+    KIND_STATEFUL_SET,
     KIND_COUNT,
 };
 
@@ -62,6 +66,7 @@ struct conditions {
 };
 
 const char *kind_name(enum kind kind);
+bool kind_is_pod_set(enum kind kind);
 
 /* A zeroed struct of that kind in an arena of its own, with one reference. */
 void *object_new(enum kind kind);

@@ -63,6 +63,7 @@ static void visit_shared(const struct pod *pod, void (*visit)(const void *value)
     visit(pod->meta.namespace);
     visit(pod->meta.labels);
     visit(pod->class);
+    visit(pod->makeup);
     visit(pod->owner);
     visit(pod->node_name);
     visit(pod->nominated_node);

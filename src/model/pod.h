@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/disruption.h"
+#include "model/makeup.h"
 #include "model/object.h"
 #include "model/pod_class.h"
 
@@ -31,9 +32,18 @@ enum pod_phase {
     POD_UNKNOWN,
 };
 
+/* The reason of a PodScheduled condition whose status is False. */
+enum pod_verdict {
+    VERDICT_NONE, /* there is no such condition, or it has another reason */
+    VERDICT_UNSCHEDULABLE,
+    VERDICT_SCHEDULER_ERROR,
+    VERDICT_SCHEDULING_GATED,
+};
+
 struct pod {
     struct object meta;
     const struct pod_class *class;
+    const struct makeup *makeup;
     const struct owner *owner;         /* NULL for a bare pod */
     const struct atom *node_name;      /* NULL until it is bound */
     const struct atom *nominated_node; /* status.nominatedNodeName */
@@ -44,13 +54,18 @@ struct pod {
     int64_t started_ms;                /* status.startTime */
     int64_t protected_for_ms;          /* do-not-disrupt: 0, a duration or NEVER_MS */
     int64_t grace_period_ms;           /* terminationGracePeriodSeconds */
+    uint64_t verdict_hash;             /* hash_text of the verdict's message */
     int32_t deletion_cost;
     int32_t surge_seconds; /* how long tenon.sh/surge waits; 0 without it */
     enum pod_phase phase;
+    enum pod_verdict verdict;
     bool ready;
     bool unschedulable;   /* the scheduler has tried and failed; or, from a file, it has no node */
     bool released;        /* from its ReplicaSet, by a surge: its successor exists already */
     bool nomination_ours; /* tenon, not the scheduler, set `nominated_node` */
+    bool controlled;      /* `owner` is marked as its controller */
+    bool never_preempts;  /* preemptionPolicy Never */
+    bool preempted;       /* DisruptionTarget is True, for PreemptionByScheduler */
 };
 
 struct daemon_set {
@@ -58,9 +73,16 @@ struct daemon_set {
     const struct pod *pod; /* as the controller would make it, with the tolerations that it adds */
 };
 
+/* A Service, ReplicaSet, ReplicationController or StatefulSet. Its own labels are not kept. */
+struct pod_set {
+    struct object meta;
+    struct selector selector;
+};
+
 struct disruption_budget {
     struct object meta;
     struct selector selector;
+    struct texts disrupted_pods; /* names of those that `disruptions_allowed` has paid for */
     int32_t disruptions_allowed;
     bool blocks_all;     /* maxUnavailable 0 or 0%, or minAvailable 100% */
     bool guards_one_pod; /* it expects one pod, and is content with that one */

@@ -18,6 +18,11 @@ static const struct kube_resource volumes = {"", "v1", "persistentvolumes", "Per
 static const struct kube_resource storage_classes = {"storage.k8s.io", "v1", "storageclasses",
                                                      "StorageClass"};
 static const struct kube_resource csi_nodes = {"storage.k8s.io", "v1", "csinodes", "CSINode"};
+static const struct kube_resource services = {"", "v1", "services", "Service"};
+static const struct kube_resource replica_sets = {"apps", "v1", "replicasets", "ReplicaSet"};
+static const struct kube_resource replication_controllers = {"", "v1", "replicationcontrollers",
+                                                             "ReplicationController"};
+static const struct kube_resource stateful_sets = {"apps", "v1", "statefulsets", "StatefulSet"};
 
 struct unreadable {
     bool stood_in;
@@ -339,6 +344,10 @@ const struct kube_resource *kind_resource(enum kind kind)
         [KIND_STORAGE_CLASS] = &storage_classes,
         [KIND_CSI_NODE] = &csi_nodes,
         [KIND_VOLUME_ATTACHMENT] = &KUBE_VOLUME_ATTACHMENTS,
+        [KIND_SERVICE] = &services,
+        [KIND_REPLICA_SET] = &replica_sets,
+        [KIND_REPLICATION_CONTROLLER] = &replication_controllers,
+        [KIND_STATEFUL_SET] = &stateful_sets,
     };
 
     return resources[kind];

@@ -76,7 +76,8 @@ void files_free(struct files *files)
 
 static bool classify(const char *api_version, struct manifest *manifest, bool *namespaced)
 {
-    if (api_kind_find(api_version, manifest->kind_name, &manifest->model_kind)) {
+    if (api_kind_find(api_version, manifest->kind_name, &manifest->model_kind) &&
+        !kind_is_pod_set(manifest->model_kind)) {
         *namespaced = api_kind_of(manifest->model_kind)->namespaced;
         return true;
     }
@@ -115,7 +116,7 @@ static const char *guess_kind(const char *api_version, const char *name)
     for (size_t i = 0; i < LENGTH(file_kinds); i++)
         guess_offer(&guess, file_kinds[i].name);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (api_kind_of(kind)->name)
+        if (api_kind_of(kind)->name && !kind_is_pod_set(kind))
             guess_offer(&guess, api_kind_of(kind)->name);
     guess_offer(&guess, "EC2NodeClass");
     if (guess.best &&
