@@ -37,6 +37,10 @@ static const struct {
                                       true},
                                      pod_set_decode},
     [KIND_STATEFUL_SET] = {{"apps", "v1", "StatefulSet", "statefulsets", true}, pod_set_decode},
+    [KIND_CSI_DRIVER] = {{"storage.k8s.io", "v1", "CSIDriver", "csidrivers"}, csi_driver_decode},
+    [KIND_STORAGE_CAPACITY] = {{"storage.k8s.io", "v1", "CSIStorageCapacity",
+                                "csistoragecapacities", true},
+                               storage_capacity_decode},
 };
 
 static const struct api_kind node_classes[] = {

@@ -296,27 +296,11 @@ static void priority_decode(struct decoder *d, const struct json *spec, struct p
     class->priority = field_int_within(d, spec, "priority", built_in, INT32_MIN, INT32_MAX);
 }
 
-/* The scheduler keeps pods that name one such disk apart, which the model cannot express. */
-static void object_to_inline_disks(struct decoder *d, const struct json *spec)
-{
-    static const char *const disks[] = {"awsElasticBlockStore", "gcePersistentDisk", "iscsi",
-                                        "rbd"};
-
-    JSON_EACH(volume, field_objects(d, spec, "volumes"))
-        for (size_t i = 0; i < LENGTH(disks); i++)
-            if (field_object(d, volume, disks[i]))
-                field_objection(d, volume, disks[i],
-                                "inline disks are not supported; use a PersistentVolumeClaim");
-}
-
 /* In a manifest, an objection is the writer's mistake and stays an error. What the API server has
  * accepted is beyond tenon instead, and the pod must still be counted on its node. */
-static const char *refusal_decode(struct decoder *d, const struct json *spec, bool accepted)
+static const char *refusal_decode(struct decoder *d, bool accepted)
 {
-    if (d->objection.text && !accepted)
-        return NULL;
-    object_to_inline_disks(d, spec);
-    return decoder_take_objection(d);
+    return accepted ? decoder_take_objection(d) : NULL;
 }
 
 void pod_class_decode(struct decoder *d, const struct pod_source *source, struct pod *pod)
@@ -337,7 +321,9 @@ void pod_class_decode(struct decoder *d, const struct pod_source *source, struct
     draft.scheduler_name = field_atom(d, spec, "schedulerName");
     if (!draft.scheduler_name)
         draft.scheduler_name = decoder_atom(d, "default-scheduler");
-    draft.refusal = refusal_decode(d, spec, pod->meta.version != 0);
+    draft.refusal = refusal_decode(d, pod->meta.version != 0);
+    if (!d->objection.text)
+        inline_disks_decode(d, spec, &draft);
 
     if (pod_is_daemon(pod) && !source->daemon_template)
         pod->target_node = pinned_node(draft.node_affinity);

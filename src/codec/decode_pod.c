@@ -96,22 +96,24 @@ static void annotations_decode(struct decoder *d, const struct json *metadata, s
     pod->nomination_ours = pod->nominated_node && text_equal(nominated, pod->nominated_node->text);
 }
 
-static struct texts volume_claims_decode(struct decoder *d, const struct json *spec,
-                                         const char *pod_name)
+static void volume_claims_decode(struct decoder *d, const struct json *spec, struct pod *pod)
 {
+    const struct json *volumes = field_objects(d, spec, "volumes");
     VEC(const char *) names = {0};
 
-    JSON_EACH(volume, field_objects(d, spec, "volumes")) {
+    JSON_EACH(volume, volumes)
+        if (field_object(d, volume, "ephemeral"))
+            vec_push_in(d->scratch, &names,
+                        arena_printf(d->scratch, "%s-%s", pod->meta.name,
+                                     field_required_string(d, volume, "name")));
+    pod->ephemeral_claims = names.count;
+    JSON_EACH(volume, volumes) {
         const struct json *claim = field_object(d, volume, "persistentVolumeClaim");
 
         if (claim)
             vec_push_in(d->scratch, &names, field_required_string(d, claim, "claimName"));
-        else if (field_object(d, volume, "ephemeral"))
-            vec_push_in(d->scratch, &names,
-                        arena_printf(d->scratch, "%s-%s", pod_name,
-                                     field_required_string(d, volume, "name")));
     }
-    return (struct texts){names.items, names.count};
+    pod->volume_claims = (struct texts){names.items, names.count};
 }
 
 static struct texts resource_claims_decode(struct decoder *d, const struct json *spec)
@@ -187,7 +189,7 @@ static void draft_decode(struct decoder *d, const struct json *metadata,
     pod->node_name = field_atom(d, spec, "nodeName");
     pod->never_preempts = text_equal(field_string(d, spec, "preemptionPolicy", ""), "Never");
     pod->gate = field_atom(d, json_first(field_objects(d, spec, "schedulingGates")), "name");
-    pod->volume_claims = volume_claims_decode(d, spec, pod->meta.name);
+    volume_claims_decode(d, spec, pod);
     pod->resource_claims = resource_claims_decode(d, spec);
     status_decode(d, source->status, pod);
     annotations_decode(d, metadata, pod);

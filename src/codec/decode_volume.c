@@ -8,21 +8,86 @@
 #include "model/volume.h"
 
 #define ZONE_SEPARATOR "__"
+#define ANNOTATION_STORAGE_CLASS "volume.beta.kubernetes.io/storage-class"
+
+/* Whether two pods of one node may name the same disk. */
+enum sharing {
+    SHARED,
+    SHARED_IF_READ_ONLY,
+    NOT_SHARED,
+};
 
 /* The in-tree volume types, and the CSI drivers that serve them now. */
-static const struct {
+static const struct disk_type {
     const char *source;
     const char *provisioner;
     const char *driver;
-} migrated[] = {
-    {"awsElasticBlockStore", "kubernetes.io/aws-ebs", "ebs.csi.aws.com"},
-    {"azureDisk", "kubernetes.io/azure-disk", "disk.csi.azure.com"},
+    const char *handle; /* the field that names a disk; NULL if neither limits nor sharing apply */
+    enum sharing sharing;
+} disk_types[] = {
+    {"awsElasticBlockStore", "kubernetes.io/aws-ebs", "ebs.csi.aws.com", "volumeID", NOT_SHARED},
+    {"azureDisk", "kubernetes.io/azure-disk", "disk.csi.azure.com", "diskURI"},
     {"azureFile", "kubernetes.io/azure-file", "file.csi.azure.com"},
-    {"cinder", "kubernetes.io/cinder", "cinder.csi.openstack.org"},
-    {"gcePersistentDisk", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io"},
-    {"portworxVolume", "kubernetes.io/portworx-volume", "pxd.portworx.com"},
+    {"cinder", "kubernetes.io/cinder", "cinder.csi.openstack.org", "volumeID"},
+    {"gcePersistentDisk", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io", "pdName",
+     SHARED_IF_READ_ONLY},
+    {"iscsi", .handle = "iqn", SHARED_IF_READ_ONLY},
+    {"portworxVolume", "kubernetes.io/portworx-volume", "pxd.portworx.com", "volumeID"},
+    {"rbd", .handle = "image", SHARED_IF_READ_ONLY},
     {"vsphereVolume", "kubernetes.io/vsphere-volume", "csi.vsphere.vmware.com"},
 };
+
+/* The in-tree type of a pod's volume or of a PersistentVolume's spec, or NULL. */
+static const struct disk_type *disk_type_decode(struct decoder *d, const struct json *volume)
+{
+    for (size_t i = 0; i < LENGTH(disk_types); i++)
+        if (field_object(d, volume, disk_types[i].source))
+            return &disk_types[i];
+    return NULL;
+}
+
+/* An EBS volume may be written aws://ZONE/ID, and a Ceph image is named within its pool. */
+static const char *handle_decode(struct decoder *d, const struct json *volume,
+                                 const struct disk_type *type)
+{
+    const struct json *source = field_object(d, volume, type->source);
+    const char *handle = field_string(d, source, type->handle, "");
+
+    if (text_equal(type->source, "rbd"))
+        return arena_printf(d->scratch, "%s/%s", field_string(d, source, "pool", "rbd"), handle);
+    return text_starts_with(handle, "aws://") ? strrchr(handle, '/') + 1 : handle;
+}
+
+/* The planner cannot express that pods which name one disk must be apart. */
+void inline_disks_decode(struct decoder *d, const struct json *spec, struct pod_class *class)
+{
+    VEC(struct inline_disk) disks = {0};
+
+    JSON_EACH(volume, field_objects(d, spec, "volumes")) {
+        const struct disk_type *type = disk_type_decode(d, volume);
+
+        if (!type || !type->handle)
+            continue;
+
+        const struct json *source = field_object(d, volume, type->source);
+        struct inline_disk disk = {
+            .type = type->source,
+            .handle = decoder_atom(d, handle_decode(d, volume, type)),
+            .driver = type->driver ? decoder_atom(d, type->driver) : NULL,
+            .monitors = field_atoms(d, source, "monitors"),
+            .shareable = type->sharing == SHARED || (type->sharing == SHARED_IF_READ_ONLY &&
+                                                     field_bool(d, source, "readOnly")),
+        };
+
+        vec_push_in(d->arena, &disks, disk);
+        if (type->sharing != SHARED)
+            field_objection(d, volume, type->source,
+                            "inline disks are not supported; use a PersistentVolumeClaim");
+    }
+    class->disks.items = disks.items;
+    class->disks.count = disks.count;
+    class->unplannable = decoder_take_objection(d);
+}
 
 static unsigned access_modes_decode(struct decoder *d, const struct json *spec)
 {
@@ -46,16 +111,29 @@ static bool is_block(struct decoder *d, const struct json *spec)
     return text_equal(field_string(d, spec, "volumeMode", ""), "Block");
 }
 
+static const char *class_name_decode(struct decoder *d, const struct kind_source *source,
+                                     const char *fallback)
+{
+    const struct json *annotations = field_object(d, source->metadata, "annotations");
+    const char *name = field_string(d, source->spec, "storageClassName", fallback);
+
+    name = field_string(d, annotations, ANNOTATION_STORAGE_CLASS, name);
+    return name ? arena_strdup(d->arena, name) : NULL;
+}
+
 void volume_claim_decode(struct decoder *d, const struct kind_source *source, void *object)
 {
     struct volume_claim *claim = object;
     const struct json *annotations = field_object(d, source->metadata, "annotations");
-    const char *class = field_string(d, source->spec, "storageClassName", NULL);
 
-    class = field_string(d, annotations, "volume.beta.kubernetes.io/storage-class", class);
-    claim->storage_class = class ? arena_strdup(d->arena, class) : NULL;
+    JSON_EACH(reference, field_objects(d, source->metadata, "ownerReferences"))
+        if (field_bool(d, reference, "controller"))
+            claim->owner_uid = field_text(d, reference, "uid", NULL);
+    claim->storage_class = class_name_decode(d, source, NULL);
+    claim->attributes_class = field_atom(d, source->spec, "volumeAttributesClassName");
+    claim->bind_completed = json_get(annotations, "pv.kubernetes.io/bind-completed") != NULL;
     claim->volume_name = field_text(d, source->spec, "volumeName", NULL);
-    claim->selected_node = field_text(d, annotations, "volume.kubernetes.io/selected-node", NULL);
+    claim->selected_node = field_text(d, annotations, ANNOTATION_SELECTED_NODE, NULL);
     claim->lost = text_equal(field_string(d, source->status, "phase", ""), "Lost");
     claim->selector = field_selector(d, source->spec, "selector");
     claim->bytes = size_decode(d, field_object(d, source->spec, "resources"), "requests");
@@ -78,7 +156,7 @@ static struct requirement places_decode(struct decoder *d, const struct atom *ke
     return requirement_in(d->arena, key, places.items, places.count);
 }
 
-static struct requirements label_topology(struct decoder *d, const struct labels *labels)
+static struct requirements zones_decode(struct decoder *d, const struct labels *labels)
 {
     VEC(struct requirement) all = {0};
 
@@ -87,7 +165,18 @@ static struct requirements label_topology(struct decoder *d, const struct labels
 
         if ((key == KNOWN(LABEL_ZONE) || key == KNOWN(LABEL_REGION)) && label->value->length &&
             label_key_in_domain(label->key->text, "kubernetes.io"))
-            vec_push_in(d->scratch, &all, places_decode(d, key, label->value->text));
+            vec_push_in(d->scratch, &all, places_decode(d, label->key, label->value->text));
+    }
+    return requirements_make(d->arena, all.items, all.count);
+}
+
+static struct requirements with_current_keys(struct decoder *d, struct requirements requirements)
+{
+    VEC(struct requirement) all = {0};
+
+    VEC_EACH(requirement, &requirements) {
+        vec_push_in(d->scratch, &all, *requirement);
+        vec_last(&all).key = label_canonical_key(requirement->key);
     }
     return requirements_make(d->arena, all.items, all.count);
 }
@@ -113,28 +202,41 @@ static void offer_decode(struct decoder *d, const struct kind_source *source, st
 
     volume->available =
         text_equal(field_string(d, source->status, "phase", "Available"), "Available");
-    if (!volume->available)
-        return;
-    volume->storage_class = field_text(d, source->spec, "storageClassName", "");
+    volume->storage_class = class_name_decode(d, source, "");
+    volume->attributes_class = field_atom(d, source->spec, "volumeAttributesClassName");
     volume->claim_namespace = field_text(d, claim, "namespace", "default");
     volume->claim_name = field_text(d, claim, "name", NULL);
+    volume->claim_uid = field_text(d, claim, "uid", NULL);
     volume->bytes = size_decode(d, source->spec, "capacity");
     volume->modes = access_modes_decode(d, source->spec);
     volume->block = is_block(d, source->spec);
 }
 
+static void driver_decode(struct decoder *d, const struct json *spec, struct volume *volume)
+{
+    const struct json *csi = field_object(d, spec, "csi");
+    const struct disk_type *type = disk_type_decode(d, spec);
+
+    volume->driver = field_atom(d, csi, "driver");
+    volume->handle = field_text(d, csi, "volumeHandle", NULL);
+    if (!type || !type->driver)
+        return;
+    volume->driver = decoder_atom(d, type->driver);
+    if (type->handle)
+        volume->handle = arena_strdup(d->arena, handle_decode(d, spec, type));
+}
+
 void volume_decode(struct decoder *d, const struct kind_source *source, void *object)
 {
     struct volume *volume = object;
-    struct node_terms affinity =
-        field_node_terms(d, field_object(d, source->spec, "nodeAffinity"), "required");
 
-    volume->node_affinity = narrowed(d, affinity, label_topology(d, volume->meta.labels));
+    volume->stated_affinity =
+        field_node_terms(d, field_object(d, source->spec, "nodeAffinity"), "required");
+    volume->zones = zones_decode(d, volume->meta.labels);
+    volume->node_affinity =
+        narrowed(d, volume->stated_affinity, with_current_keys(d, volume->zones));
     offer_decode(d, source, volume);
-    volume->driver = field_atom(d, field_object(d, source->spec, "csi"), "driver");
-    for (size_t i = 0; i < LENGTH(migrated); i++)
-        if (field_object(d, source->spec, migrated[i].source))
-            volume->driver = decoder_atom(d, migrated[i].driver);
+    driver_decode(d, source->spec, volume);
 }
 
 void storage_class_decode(struct decoder *d, const struct kind_source *source, void *object)
@@ -146,9 +248,9 @@ void storage_class_decode(struct decoder *d, const struct kind_source *source, v
     const struct json *annotations = field_object(d, source->metadata, "annotations");
     const char *driver = field_required_string(d, d->root, "provisioner");
 
-    for (size_t i = 0; i < LENGTH(migrated); i++)
-        if (text_equal(driver, migrated[i].provisioner))
-            driver = migrated[i].driver;
+    for (size_t i = 0; i < LENGTH(disk_types); i++)
+        if (text_equal(driver, disk_types[i].provisioner))
+            driver = disk_types[i].driver;
     if (!text_equal(driver, "kubernetes.io/no-provisioner"))
         class->driver = decoder_atom(d, driver);
     class->allowed_topologies = field_topologies(d, d->root, "allowedTopologies");
@@ -184,4 +286,25 @@ void volume_attachment_decode(struct decoder *d, const struct kind_source *sourc
     attachment->node_name = decoder_atom(d, field_required_string(d, source->spec, "nodeName"));
     attachment->volume_name =
         field_text(d, field_object(d, source->spec, "source"), "persistentVolumeName", NULL);
+}
+
+void csi_driver_decode(struct decoder *d, const struct kind_source *source, void *object)
+{
+    struct csi_driver *driver = object;
+
+    driver->reports_capacity = field_bool(d, source->spec, "storageCapacity");
+}
+
+void storage_capacity_decode(struct decoder *d, const struct kind_source *source, void *object)
+{
+    struct storage_capacity *capacity = object;
+    const struct json *largest = json_get(d->root, "maximumVolumeSize");
+
+    (void)source;
+    if (json_type(largest) == JSON_NULL)
+        largest = json_get(d->root, "capacity");
+    capacity->storage_class = field_text(d, d->root, "storageClassName", "");
+    capacity->nodes = field_selector(d, d->root, "nodeTopology");
+    capacity->largest_bytes =
+        largest ? quantity_round(value_quantity(d, largest), decoder_atom(d, "storage")) : 0;
 }

@@ -69,6 +69,11 @@ struct pod_source {
 /* Sets the pod's class, makeup and target node, given its metadata and owner. */
 void pod_class_decode(struct decoder *d, const struct pod_source *source, struct pod *pod);
 
+/* decode_volume.c */
+
+/* Sets a class's `disks` and `unplannable`. There must be no objection pending. */
+void inline_disks_decode(struct decoder *d, const struct json *spec, struct pod_class *class);
+
 /* Each kind's own fields. `object` is that kind's struct, with `meta` decoded. */
 
 struct kind_source {
@@ -82,7 +87,7 @@ typedef void kind_decode_fn(struct decoder *d, const struct kind_source *source,
 kind_decode_fn pod_decode, daemon_set_decode, pod_set_decode, disruption_budget_decode;
 kind_decode_fn node_decode, node_claim_decode, node_pool_decode, node_class_decode;
 kind_decode_fn volume_claim_decode, volume_decode, storage_class_decode, csi_node_decode,
-    volume_attachment_decode;
+    volume_attachment_decode, csi_driver_decode, storage_capacity_decode;
 
 /* pool_check.c: objects to whatever in a pool's template would make for claims that cannot work. */
 void pool_template_check(struct decoder *d, const struct json *template);

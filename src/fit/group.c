@@ -39,8 +39,10 @@ static const char *refusal_of(const struct pod *pod, const struct storage_need *
     const struct pod_class *class = pod->class;
     int64_t choices = MAX(class->node_affinity.count, 1);
 
-    if (class->refusal || storage->refusal)
-        return class->refusal ? class->refusal : storage->refusal;
+    if (class->refusal || class->unplannable)
+        return class->refusal ? class->refusal : class->unplannable;
+    if (storage->refusal)
+        return storage->refusal;
     if (pod->resource_claims.count)
         return arena_printf(arena,
                             "spec.resourceClaims asks for %s, and tenon does not plan for "

@@ -1,7 +1,6 @@
 #include "fit/spare_volumes.h"
 
 #include "base/map.h"
-#include "base/text.h"
 #include "fit/menu.h"
 #include "model/names.h"
 
@@ -77,18 +76,6 @@ struct spare_volumes *spare_volumes_new(const struct snapshot *snapshot, struct 
     return spares;
 }
 
-static bool matches(const struct volume *volume, const struct volume_claim *claim,
-                    const char *class_name)
-{
-    if (volume->bytes < claim->bytes || volume->block != claim->block ||
-        (claim->modes & ~volume->modes) || !text_equal(volume->storage_class, class_name))
-        return false;
-    if (volume->claim_name)
-        return text_equal(volume->claim_name, claim->meta.name) &&
-               text_equal(volume->claim_namespace, atom_text(claim->meta.namespace));
-    return !claim->selector.present || selector_matches(&claim->selector, volume->meta.labels);
-}
-
 static bool suits(const struct disk_host *owner, const struct pod_class *class)
 {
     const struct labels *labels = host_labels(owner->host);
@@ -126,7 +113,7 @@ static struct spare *choose(struct spare_volumes *spares, const struct pod *pod,
     int64_t least = 0;
 
     VEC_EACH(spare, &spares->spares) {
-        if (spare->taken || !matches(spare->volume, claim, class_name))
+        if (spare->taken || !volume_serves(spare->volume, claim, class_name))
             continue;
 
         int64_t rank = remoteness(spare, pod);

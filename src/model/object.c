@@ -32,6 +32,8 @@ static const struct {
     [KIND_REPLICA_SET] = {"ReplicaSet", sizeof(struct pod_set)},
     [KIND_REPLICATION_CONTROLLER] = {"ReplicationController", sizeof(struct pod_set)},
     [KIND_STATEFUL_SET] = {"StatefulSet", sizeof(struct pod_set)},
+    [KIND_CSI_DRIVER] = {"CSIDriver", sizeof(struct csi_driver)},
+    [KIND_STORAGE_CAPACITY] = {"CSIStorageCapacity", sizeof(struct storage_capacity)},
 };
 
 const char *kind_name(enum kind kind)

@@ -55,6 +55,7 @@ struct pod {
     int64_t protected_for_ms;          /* do-not-disrupt: 0, a duration or NEVER_MS */
     int64_t grace_period_ms;           /* terminationGracePeriodSeconds */
     uint64_t verdict_hash;             /* hash_text of the verdict's message */
+    uint32_t ephemeral_claims;         /* how many of `volume_claims`, the first, it must own */
     int32_t deletion_cost;
     int32_t surge_seconds; /* how long tenon.sh/surge waits; 0 without it */
     enum pod_phase phase;

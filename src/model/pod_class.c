@@ -98,6 +98,19 @@ static void key_topology_rules(struct buf *key, const struct pod_class *class)
     }
 }
 
+/* Adds nothing for a class that has none. */
+static void key_disks(struct buf *key, const struct pod_class *class)
+{
+    VEC_EACH(disk, &class->disks) {
+        buf_add_text(key, disk->type);
+        key_atom(key, disk->handle);
+        key_atoms(key, disk->monitors);
+        key_number(key, disk->shareable);
+    }
+    if (class->unplannable)
+        buf_add_text(key, class->unplannable);
+}
+
 static void key_class(struct buf *key, const struct pod_class *class)
 {
     key_number(key, class->requests.count);
@@ -116,6 +129,7 @@ static void key_class(struct buf *key, const struct pod_class *class)
     key_number(key, class->priority);
     key_number(key, class->critical);
     key_atom(key, class->scheduler_name);
+    key_disks(key, class);
     if (class->refusal)
         buf_add_text(key, class->refusal);
 }
@@ -157,4 +171,15 @@ void pod_class_destroy(void *class)
 bool host_ports_conflict(const struct host_port *a, const struct host_port *b)
 {
     return a->port == b->port && a->protocol == b->protocol && (!a->ip || !b->ip || a->ip == b->ip);
+}
+
+bool inline_disks_conflict(const struct inline_disk *a, const struct inline_disk *b)
+{
+    if (a->handle != b->handle || !text_equal(a->type, b->type) || (a->shareable && b->shareable))
+        return false;
+    VEC_EACH(monitor, &a->monitors)
+        VEC_EACH(other, &b->monitors)
+            if (*monitor == *other)
+                return true;
+    return !a->monitors.count;
 }

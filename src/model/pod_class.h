@@ -30,6 +30,15 @@ struct atoms {
     uint32_t count;
 };
 
+/* A disk that a pod names itself, without a claim. */
+struct inline_disk {
+    const char *type;          /* its field, such as "iscsi" */
+    const struct atom *handle; /* names it among those of its type */
+    const struct atom *driver; /* whose attach limit it counts against, or NULL */
+    struct atoms monitors;     /* a Ceph image's */
+    bool shareable;            /* two pods of a node may use it, if both say so */
+};
+
 struct spread_constraint {
     const struct atom *topology_key;
     struct selector selector;
@@ -82,6 +91,10 @@ struct pod_class {
         const struct pod_term *items;
         uint32_t count;
     } pod_terms;
+    struct {
+        const struct inline_disk *items;
+        uint32_t count;
+    } disks;
 
     int32_t priority;
     bool critical; /* of priority class system-cluster-critical or system-node-critical */
@@ -89,6 +102,7 @@ struct pod_class {
 
     /* NULL, or why tenon cannot place such pods, naming the field. */
     const char *refusal;
+    const char *unplannable; /* the same, for pods that only the scheduler can place */
 };
 
 /* The one class equal to `draft`, with a new reference. It takes the draft's arena, which holds
@@ -100,3 +114,4 @@ RETURNS_NONNULL const struct pod_class *pod_class_intern_take(struct interner *i
 void pod_class_destroy(void *class);
 
 bool host_ports_conflict(const struct host_port *a, const struct host_port *b);
+bool inline_disks_conflict(const struct inline_disk *a, const struct inline_disk *b);

@@ -23,6 +23,9 @@ static const struct kube_resource replica_sets = {"apps", "v1", "replicasets", "
 static const struct kube_resource replication_controllers = {"", "v1", "replicationcontrollers",
                                                              "ReplicationController"};
 static const struct kube_resource stateful_sets = {"apps", "v1", "statefulsets", "StatefulSet"};
+static const struct kube_resource csi_drivers = {"storage.k8s.io", "v1", "csidrivers", "CSIDriver"};
+static const struct kube_resource storage_capacities = {
+    "storage.k8s.io", "v1", "csistoragecapacities", "CSIStorageCapacity"};
 
 struct unreadable {
     bool stood_in;
@@ -348,6 +351,8 @@ const struct kube_resource *kind_resource(enum kind kind)
         [KIND_REPLICA_SET] = &replica_sets,
         [KIND_REPLICATION_CONTROLLER] = &replication_controllers,
         [KIND_STATEFUL_SET] = &stateful_sets,
+        [KIND_CSI_DRIVER] = &csi_drivers,
+        [KIND_STORAGE_CAPACITY] = &storage_capacities,
     };
 
     return resources[kind];

@@ -50,7 +50,7 @@ static const struct rule container_status[] = {{"name"}, {"resources"}, {"alloca
 
 static const struct rule claim_spec[] = {
     {"accessModes"}, {"resources"}, {"selector"}, {"storageClassName"}, {"volumeMode"},
-    {"volumeName"}, {0},
+    {"volumeName"}, {"volumeAttributesClassName"}, {0},
 };
 
 static const struct rule volume[] = {
@@ -81,6 +81,7 @@ static const struct rule pod_status[] = {
 static const struct rule persistent_volume_spec[] = {
     {"accessModes"}, {"capacity"}, {"claimRef", ONLY({"namespace"}, {"name"}, {"uid"})},
     {"nodeAffinity"}, {"storageClassName"}, {"volumeMode"}, {"csi", ONLY({"driver"})},
+    {"volumeAttributesClassName"},
     {"local", nothing}, {"hostPath", nothing}, {"awsElasticBlockStore", nothing},
     {"azureDisk", nothing}, {"azureFile", nothing}, {"cinder", nothing},
     {"gcePersistentDisk", nothing}, {"portworxVolume", nothing}, {"vsphereVolume", nothing},
