@@ -167,8 +167,7 @@ static int32_t weight_decode(struct decoder *d, const struct json *preference)
     return field_int_within(d, preference, "weight", 1, 1, MOST_WEIGHT);
 }
 
-static void node_affinity_decode(struct decoder *d, const struct json *affinity,
-                                 struct pod_class *class)
+void node_affinity_decode(struct decoder *d, const struct json *affinity, struct pod_class *class)
 {
     const struct json *list = field_objects(d, affinity, PREFERRED);
     struct node_preference *items = FIELD_ARRAY(d, struct node_preference, list);
@@ -260,11 +259,10 @@ static void affinity_decode(struct decoder *d, const struct json *spec, struct p
     class->pod_terms.count = list.all.count;
 }
 
-static void spreads_decode(struct decoder *d, const struct json *spec, struct pod_class *class)
+void spreads_decode(struct decoder *d, const struct json *list, struct pod_class *class)
 {
     static const char *const actions[] = {"DoNotSchedule", "ScheduleAnyway", NULL};
     static const char *const policies[] = {"Ignore", "Honor", NULL};
-    const struct json *list = field_objects(d, spec, "topologySpreadConstraints");
     struct spread_constraint *items = FIELD_ARRAY(d, struct spread_constraint, list);
 
     class->spreads.items = items;
@@ -316,7 +314,7 @@ void pod_class_decode(struct decoder *d, const struct pod_source *source, struct
     affinity_decode(d, spec, &draft);
     tolerations_decode(d, source, &draft);
     host_ports_decode(d, spec, &draft);
-    spreads_decode(d, spec, &draft);
+    spreads_decode(d, field_objects(d, spec, "topologySpreadConstraints"), &draft);
     priority_decode(d, spec, &draft);
     draft.scheduler_name = field_atom(d, spec, "schedulerName");
     if (!draft.scheduler_name)

@@ -60,6 +60,10 @@ const struct makeup *node_makeup_decode(struct decoder *d, const struct json *st
 
 /* decode_class.c */
 
+/* These set their own members of a class: from a NodeAffinity, and from a list of constraints. */
+void node_affinity_decode(struct decoder *d, const struct json *affinity, struct pod_class *class);
+void spreads_decode(struct decoder *d, const struct json *list, struct pod_class *class);
+
 struct pod_source {
     const struct json *spec;
     const struct json *status;

@@ -60,7 +60,7 @@ struct resource_weights {
 
 struct profile {
     const struct atom *name;
-    uint32_t enabled; /* the PLUGIN_BITs of those that run at any point but scoring */
+    uint32_t enabled; /* the PLUGIN_BITs of those that gate, sort, filter, preempt or bind */
     struct {
         const enum plugin *items; /* in order: a node's reason comes from the first to fail */
         uint32_t count;

@@ -1,10 +1,6 @@
-/* URL escapes, and base64 through OpenSSL. */
 #include "net/encoding.h"
 
-#include <ctype.h>
 #include <event2/http.h>
-#include <limits.h>
-#include <openssl/evp.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -59,42 +55,4 @@ void url_authority(struct buf *out, const char *url)
 
     start = user_end ? user_end + 1 : start;
     buf_add(out, start, (size_t)(end - start));
-}
-
-void base64_encode(struct buf *out, const void *bytes, size_t length)
-{
-    enum {
-        BLOCK = 3 * 256
-    };
-    unsigned char text[BLOCK / 3 * 4 + 1];
-
-    for (size_t at = 0; at < length; at += BLOCK) {
-        int written =
-            EVP_EncodeBlock(text, (const unsigned char *)bytes + at, (int)MIN(length - at, BLOCK));
-
-        buf_add(out, text, (size_t)written);
-    }
-}
-
-bool base64_decode(struct buf *out, const char *text, struct error *err)
-{
-    SCOPED_BUF(packed);
-
-    for (; *text; text++)
-        if (!isspace((unsigned char)*text))
-            buf_add_char(&packed, *text);
-
-    const char *digits = buf_text(&packed);
-    size_t unpadded = strcspn(digits, "=");
-    size_t padding = strspn(digits + unpadded, "=");
-    AUTO_FREE unsigned char *bytes = xmalloc(packed.length + 1);
-    int length = -1;
-
-    /* OpenSSL reads "=" as a zero anywhere, and counts the padding in the length. */
-    if (packed.length <= INT_MAX && padding <= 2 && unpadded + padding == packed.length)
-        length = EVP_DecodeBlock(bytes, (const unsigned char *)digits, (int)packed.length);
-    if (length < (int)padding)
-        return error_set(err, ERROR_INVALID, "not valid base64");
-    buf_add(out, bytes, (size_t)length - padding);
-    return true;
 }

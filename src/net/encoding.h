@@ -1,7 +1,7 @@
 /* Text encodings used on the wire: URL escapes and base64. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/base64.h"
 
 /* Appends `text` with all but RFC 3986's unreserved characters escaped. */
 void url_escape(struct buf *out, const char *text);
@@ -14,8 +14,3 @@ bool url_query_value(const char *query, const char *key, struct buf *out);
 
 /* Appends "host:port", or "host", as the URL has it. */
 void url_authority(struct buf *out, const char *url);
-
-void base64_encode(struct buf *out, const void *bytes, size_t length);
-
-/* White space is skipped. */
-MUST_CHECK bool base64_decode(struct buf *out, const char *text, struct error *err);

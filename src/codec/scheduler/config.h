@@ -5,6 +5,9 @@
 #include "model/interner.h"
 #include "model/profile.h"
 
+#define SCHEDULER_CONFIG_VERSION "kubescheduler.config.k8s.io/v1"
+#define SCHEDULER_CONFIG_KIND "KubeSchedulerConfiguration"
+
 /* Strings that are not set are NULL. */
 struct extender_config {
     const char *url_prefix; /* http:// or https://, without a final slash */
@@ -62,6 +65,9 @@ struct scheduler_config {
     const struct json *document;
 };
 
+/* A v1 document that sets nothing. */
+struct json *scheduler_config_blank(void);
+
 /* These hold atoms of `interner`, which must outlive them. */
 RETURNS_NONNULL struct scheduler_config *scheduler_config_default(struct interner *interner);
 
@@ -77,5 +83,5 @@ void scheduler_config_free(struct scheduler_config *config);
 const struct profile *scheduler_config_profile(const struct scheduler_config *config,
                                                const struct atom *name);
 
-/* Appends the body of /configz: {"componentconfig": DOCUMENT}, without private keys. */
+/* Appends the body of /configz: {"componentconfig": DOCUMENT}, without keys and passwords. */
 void scheduler_config_show(struct buf *out, const struct scheduler_config *config);
