@@ -60,6 +60,7 @@ struct daemons daemons_collect(const struct snapshot *snapshot, const struct axe
     for (uint32_t i = 0; i < daemons.count; i++) {
         int64_t *need = axes_vector(axes, arena);
 
+        items[i].priority = (newest[i] ? newest[i] : items[i].pod)->class->priority;
         if (newest[i])
             items[i].requests = resources_max(arena, items[i].requests, newest[i]->class->requests);
         axes_add(axes, need, items[i].requests);

@@ -11,6 +11,7 @@ struct daemon {
     /* The template's or, where admission has raised them, those of its newest pod. */
     struct resources requests;
     const int64_t *need;
+    int32_t priority; /* likewise */
 };
 
 struct daemons {

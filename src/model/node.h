@@ -50,6 +50,15 @@ struct seats {
     uint32_t count;
 };
 
+struct seat_vector {
+    struct seat *items;
+    uint32_t count;
+    uint32_t capacity;
+};
+
+/* The item with this key, added if need be: in `arena` or, if that is NULL, on the heap. */
+struct seat *seats_entry(struct seat_vector *seats, uint64_t key, struct arena *arena);
+
 #define CONDITION_READY "Ready"
 #define CONDITION_LAUNCHED "Launched"
 #define CONDITION_REGISTERED "Registered"

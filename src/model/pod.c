@@ -179,8 +179,7 @@ int64_t pod_protected_until(const struct pod *pod)
     return add_saturating(pod->started_ms, pod->protected_for_ms);
 }
 
-/* A pod that tolerates the disruption taint would come straight back. */
-static bool leaves_in_drain(const struct pod *pod)
+bool pod_leaves_in_drain(const struct pod *pod)
 {
     struct taint disrupted = {KNOWN(TAINT_DISRUPTED), KNOWN(VALUE_EMPTY), EFFECT_NO_SCHEDULE};
 
@@ -189,7 +188,7 @@ static bool leaves_in_drain(const struct pod *pod)
 
 bool pod_is_evictable(const struct pod *pod, int64_t now_ms)
 {
-    return pod_is_active(pod) && leaves_in_drain(pod) && pod_protected_until(pod) <= now_ms;
+    return pod_is_active(pod) && pod_leaves_in_drain(pod) && pod_protected_until(pod) <= now_ms;
 }
 
 bool pod_holds_up_drain(const struct pod *pod, int64_t now_ms)
@@ -197,7 +196,7 @@ bool pod_holds_up_drain(const struct pod *pod, int64_t now_ms)
     bool stuck =
         pod->meta.deleted_ms && now_ms > add_saturating(pod->meta.deleted_ms, STUCK_AFTER_MS);
 
-    return !pod_is_terminal(pod) && leaves_in_drain(pod) && !stuck;
+    return !pod_is_terminal(pod) && pod_leaves_in_drain(pod) && !stuck;
 }
 
 bool disruption_budget_covers(const struct disruption_budget *budget, const struct pod *pod)

@@ -123,6 +123,9 @@ bool pod_is_provisionable(const struct pod *pod);
 /* Whether it, or its successor, would need another node if its own went away. */
 bool pod_is_reschedulable(const struct pod *pod);
 
+/* Not if it tolerates the disruption taint: it would come straight back. */
+bool pod_leaves_in_drain(const struct pod *pod);
+
 /* When its do-not-disrupt annotation lapses: 0 without one, NEVER_MS if it does not. */
 int64_t pod_protected_until(const struct pod *pod);
 bool pod_is_evictable(const struct pod *pod, int64_t now_ms);

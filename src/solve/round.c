@@ -1,5 +1,6 @@
 #include "solve/round.h"
 
+#include "solve/domains.h"
 #include "solve/round_steps.h"
 
 enum {
@@ -107,41 +108,6 @@ static void list_batches(struct round *round)
     vec_sort(&round->batches, compare_batches);
 }
 
-static bool has_spread(const struct demand *demand)
-{
-    VEC_EACH(check, &demand->checks)
-        if (check->kind == CHECK_SPREAD)
-            return true;
-    return false;
-}
-
-/* A spread looks at the domains where a pool could launch a node for the pod, besides those that
- * have nodes. */
-static void open_domains(struct round *round, struct batch *batch)
-{
-    struct world *world = round->world;
-    struct demand *least = group_least_demand(world, batch->group);
-    SCOPED_ARENA(scratch);
-
-    if (!has_spread(group_demand(world, batch->group, 0)))
-        return;
-    demand_list_choices(world, least);
-    VEC_EACH(check, &group_demand(world, batch->group, 0)->checks) {
-        struct counter *counter = check->counter;
-        const struct atom *key = label_canonical_key(counter->key);
-
-        if (check->kind != CHECK_SPREAD)
-            continue;
-        VEC_EACH(choice, &least->choices)
-            VEC_EACH(variant,
-                     choice_variants(world, *choice, (struct atoms){&key, !counter->by_host}))
-                if (fit_new(world, batch->group, *variant, &scratch))
-                    counter_open(counter,
-                                 counter->by_host ? NULL : vec_last(&(*variant)->pins).value,
-                                 world->arena);
-    }
-}
-
 /* Drops planned sites that got no pods, and gives the others the best node that holds them. */
 static void settle_planned(struct round *round)
 {
@@ -245,7 +211,7 @@ static struct round *run_once(struct world *world, const struct round_request *r
     if (!request->hosts)
         round_take_seats(round);
     VEC_EACH(batch, &round->batches) {
-        open_domains(round, *batch);
+        domains_open(world, (*batch)->group);
         VEC_EACH(check, &(*batch)->group->traits->checks)
             if (check->kind == CHECK_SPREAD)
                 vec_push_in(arena, &round->spreads, check->counter);

@@ -1,5 +1,6 @@
-/* Claims record the pods that they were launched for. Giving pods those seats first repeats a
- * tight packing exactly, where fitting them afresh would leave some over and launch again. */
+/* Claims record the pods that they were launched for, and hosts those that the latest plan gave
+ * them. Giving pods those seats first repeats a tight packing exactly, where fitting them afresh
+ * would leave some over and launch again. */
 #include "base/text.h"
 #include "solve/round_steps.h"
 
@@ -24,23 +25,14 @@ struct party {
 
 static void list_site(struct round *round, struct map *by_key, struct site *site)
 {
-    uint64_t *residents = NULL;
+    struct seats vacant =
+        host_vacant_seats(site->host, true, round->world->snapshot->now_ms, round->arena);
 
-    VEC_EACH(seat, &site->host->claim->seats) {
+    VEC_EACH(seat, &vacant) {
         struct vacancies *vacancies = map_get_bytes(by_key, &seat->key, sizeof(seat->key));
-        uint32_t count = seat->count;
 
-        if (!vacancies)
-            continue;
-        if (!residents) {
-            residents = ARENA_ARRAY(round->arena, uint64_t, site->host->pods.count);
-            for (uint32_t i = 0; i < site->host->pods.count; i++)
-                residents[i] = pod_seat_key(site->host->pods.items[i]);
-        }
-        for (uint32_t i = 0; i < site->host->pods.count && count; i++)
-            count -= residents[i] == seat->key;
-        if (count)
-            vec_push_in(round->arena, vacancies, (struct vacancy){site, count});
+        if (vacancies)
+            vec_push_in(round->arena, vacancies, (struct vacancy){site, seat->count});
     }
 }
 
@@ -129,12 +121,13 @@ void round_take_seats(struct round *round)
     bool any = false;
 
     VEC_EACH(site, &round->hosts)
-        any |= (*site)->host->claim && (*site)->host->claim->seats.count;
+        any |= (*site)->host->booked.count ||
+               ((*site)->host->claim && (*site)->host->claim->seats.count);
     for (uint32_t i = 0; any && i < round->batches.count; i++)
         vec_push_in(round->arena, &parties, party_of(round, by_key, i));
     vec_sort(&parties, compare_parties);
     VEC_EACH(site, &round->hosts)
-        if ((*site)->host->claim)
+        if (map_count(by_key))
             list_site(round, by_key, *site);
     while (any) {
         any = false;

@@ -29,6 +29,32 @@ bool host_is_leaving(const struct host *host)
            (host->claim && host->claim->meta.deleted_ms);
 }
 
+struct seats host_vacant_seats(const struct host *host, bool with_claim, int64_t now_ms,
+                               struct arena *arena)
+{
+    struct seat_vector seats = {0};
+    uint32_t kept = 0;
+
+    if (with_claim && host->claim)
+        VEC_EACH(seat, &host->claim->seats)
+            seats_entry(&seats, seat->key, arena)->count += seat->count;
+    for (uint32_t i = 0; now_ms < host->nominated_until_ms && i < host->booked.count; i++) {
+        struct seat *seat = seats_entry(&seats, host->booked.items[i].key, arena);
+
+        seat->count = MAX(seat->count, host->booked.items[i].count);
+    }
+    for (uint32_t i = 0; seats.count && i < host->pods.count; i++) {
+        uint64_t key = pod_seat_key(host->pods.items[i]);
+
+        VEC_EACH(seat, &seats)
+            seat->count -= seat->key == key && seat->count;
+    }
+    VEC_EACH(seat, &seats)
+        if (seat->count)
+            seats.items[kept++] = *seat;
+    return (struct seats){seats.items, kept};
+}
+
 /* Device plugins report their resources some time after the kubelet starts. */
 static struct resources fill_zeros(struct arena *arena, struct resources reported,
                                    struct resources expected)

@@ -15,6 +15,9 @@ struct host {
 
     bool condemned;             /* a disruption command has chosen it */
     int64_t nominated_until_ms; /* a plan recently chose it for a pending pod */
+
+    /* Until then, the pods that the plan expects on it, those that it had already included. */
+    struct seat_vector booked;
 };
 
 /* The Node's name; the claim's until there is a Node. */
@@ -28,6 +31,10 @@ bool host_is_initialized(const struct host *host);
 
 /* Whether it is being deleted or is condemned, so that its pods need room elsewhere. */
 bool host_is_leaving(const struct host *host);
+
+/* Its bookings that still stand and, `with_claim`, its claim's seats, less the pods that it has. */
+struct seats host_vacant_seats(const struct host *host, bool with_claim, int64_t now_ms,
+                               struct arena *arena);
 
 /* What it has now or, until it is initialized, what the claim expects where the Node says 0. */
 struct resources host_capacity(const struct host *host, struct arena *arena);

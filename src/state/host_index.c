@@ -38,7 +38,20 @@ void host_release(const struct host *host)
     VEC_EACH(pod, &owned->pods)
         object_release(*pod);
     vec_done(&owned->pods);
+    vec_done(&owned->booked);
     free(owned);
+}
+
+static void book(struct host *host, struct seats seats)
+{
+    host->booked.count = 0;
+    VEC_EACH(seat, &seats)
+        vec_push(&host->booked, *seat);
+}
+
+static struct seats bookings_of(const struct host *host)
+{
+    return (struct seats){host->booked.items, host->booked.count};
 }
 
 /* The berth's host, copied first if a snapshot holds it. */
@@ -60,6 +73,7 @@ static struct host *edit(struct berth *berth)
         object_retain(*pod);
         vec_push(&copy->pods, *pod);
     }
+    book(copy, bookings_of(shared));
     host_release(shared);
     berth->host = copy;
     return copy;
@@ -138,6 +152,7 @@ static void clear_marks(struct host *host)
 {
     host->condemned = false;
     host->nominated_until_ms = 0;
+    vec_done(&host->booked);
 }
 
 static void part(struct berth *claim)
@@ -157,6 +172,10 @@ static void join(struct berth *claim, struct berth *node)
 
     OBJECT_ASSIGN(&host->claim, lone->claim);
     host->condemned = lone->condemned = host->condemned || lone->condemned;
+    if (lone->nominated_until_ms >= host->nominated_until_ms)
+        book(host, bookings_of(lone));
+    else
+        book(lone, bookings_of(host));
     host->nominated_until_ms = MAX(host->nominated_until_ms, lone->nominated_until_ms);
     lone->nominated_until_ms = host->nominated_until_ms;
     node->partner = claim;
@@ -357,22 +376,40 @@ static struct berth *berth_of_host(const struct host_index *index, const struct 
     return berth ? berth : find_again(&index->by_node, host->node);
 }
 
-void state_condemn(struct state *state, const struct host *host, bool condemned)
+/* The hosts that carry the marks of `host`, ready to be changed. Returns their number. */
+static uint32_t edit_marks(struct state *state, const struct host *host, struct host *out[2])
 {
     struct berth *berth = berth_of_host(&state->hosts, host);
+    uint32_t count = 0;
 
+    state->hosts.marks_stamp++;
     if (berth)
-        edit(berth)->condemned = condemned;
+        out[count++] = edit(berth);
     if (berth && berth->partner)
-        edit(berth->partner)->condemned = condemned;
+        out[count++] = edit(berth->partner);
+    return count;
 }
 
-void state_nominate(struct state *state, const struct host *host, int64_t until_ms)
+void state_condemn(struct state *state, const struct host *host, bool condemned)
 {
-    struct berth *berth = berth_of_host(&state->hosts, host);
+    struct host *marked[2];
 
-    if (berth)
-        edit(berth)->nominated_until_ms = until_ms;
-    if (berth && berth->partner)
-        edit(berth->partner)->nominated_until_ms = until_ms;
+    for (uint32_t i = edit_marks(state, host, marked); i-- > 0;)
+        marked[i]->condemned = condemned;
+}
+
+void state_nominate(struct state *state, const struct host *host, struct seats seats,
+                    int64_t until_ms)
+{
+    struct host *marked[2];
+
+    for (uint32_t i = edit_marks(state, host, marked); i-- > 0;) {
+        marked[i]->nominated_until_ms = until_ms;
+        book(marked[i], seats);
+    }
+}
+
+uint64_t state_marks_stamp(const struct state *state)
+{
+    return state->hosts.marks_stamp;
 }

@@ -9,6 +9,7 @@ struct host_index {
     struct map by_node;  /* to struct berth; also of names that only pods mention */
     struct map by_claim; /* to struct berth */
     struct map by_id;    /* to struct machine */
+    uint64_t marks_stamp;
 };
 
 void host_index_done(struct host_index *index);

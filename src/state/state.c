@@ -142,6 +142,11 @@ const void *state_next(const struct state *state, enum kind kind, uint32_t *curs
     return table_next(&state->shown[kind].table, cursor);
 }
 
+const struct pod *state_next_unbound(const struct state *state, uint32_t *cursor)
+{
+    return table_next(&state->unbound.table, cursor);
+}
+
 void state_observe(struct state *state, state_observer_fn *observe, void *context)
 {
     vec_push(&state->observers, (struct observer){observe, context});

@@ -35,6 +35,9 @@ uint32_t state_count(const struct state *state, enum kind kind);
  * starting a write changes it. The order is arbitrary, but the same for the same history. */
 const void *state_next(const struct state *state, enum kind kind, uint32_t *cursor);
 
+/* The same for the pods that have no node and are not terminal. */
+const struct pod *state_next_unbound(const struct state *state, uint32_t *cursor);
+
 #define STATE_EACH(type, item, state, kind)                                         \
     for (uint32_t item##_cursor = 0, item##_once = 1; item##_once; item##_once = 0) \
         for (const type *item = state_next(state, kind, &item##_cursor); item;      \
@@ -66,7 +69,11 @@ const struct host *state_next_host(const struct state *state, uint32_t *cursor);
 
 /* `host` may be a snapshot's: it is looked up again, and ignored if it has gone. */
 void state_condemn(struct state *state, const struct host *host, bool condemned);
-void state_nominate(struct state *state, const struct host *host, int64_t until_ms);
+void state_nominate(struct state *state, const struct host *host, struct seats seats,
+                    int64_t until_ms);
+
+/* Differs after either of those, of which observers do not hear. */
+uint64_t state_marks_stamp(const struct state *state);
 
 /* The capacity of a pool's hosts that are not leaving, those in flight too, with their number as
  * `nodes`. Like a snapshot, it leaves out a Node that may be a claim's which has not joined it. */

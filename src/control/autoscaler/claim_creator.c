@@ -69,16 +69,51 @@ static void claim_created(void *context, const struct kube_reply *reply)
     creation_free(map_remove(&creator->creations, creation->name));
 }
 
-void host_nominate(const struct control *control, const struct host *host, struct pod_list pods)
+/* Books seats for `pods`, besides the vacant ones in `kept`. A booking counts the pods of its key
+ * that the host has already, so that it fills up as more arrive. */
+static void book(const struct control *control, const struct host *host, struct seats kept,
+                 struct pod_list pods)
 {
     int64_t window_ms = MAX(2 * fleet_of(control)->settings.batch_max_ms, MIN_NOMINATION_MS);
+    struct seat_vector seats = {0};
+
+    VEC_EACH(seat, &kept)
+        vec_push(&seats, *seat);
+    VEC_EACH(pod, &pods)
+        seats_entry(&seats, pod_seat_key(*pod), NULL)->count++;
+    VEC_EACH(pod, &host->pods) {
+        uint64_t key = pod_seat_key(*pod);
+
+        VEC_EACH(seat, &seats)
+            seat->count += seat->key == key;
+    }
+    state_nominate(control->state, host, (struct seats){seats.items, seats.count},
+                   control_now_ms(control) + window_ms);
+    vec_done(&seats);
+}
+
+void host_book_moves(const struct control *control, const struct placement *moves)
+{
+    SCOPED_ARENA(arena);
+    const struct host *planned = moves->host;
+    const struct host *host = planned->claim
+                                  ? state_host_of_claim(control->state, planned->claim->meta.name)
+                                  : state_host_of_node(control->state, host_name(planned));
+
+    if (host)
+        book(control, host, host_vacant_seats(host, false, control_now_ms(control), &arena),
+             moves->pods);
+}
+
+void host_nominate(const struct control *control, const struct host *host, struct pod_list pods)
+{
     AUTO_FREE char *message = xprintf("There is room for it on %s/%s",
                                       host->node ? "node" : "nodeclaim", host_name(host));
 
     VEC_EACH(pod, &pods)
         if (!(*pod)->node_name && pod_still_waits(control->state, *pod))
             control_event(control, *pod, "Nominated", message);
-    state_nominate(control->state, host, control_now_ms(control) + window_ms);
+    book(control, host, (struct seats){0}, pods);
 }
 
 static const char *create(struct claim_creator *creator, const struct planned_claim *planned,

@@ -23,5 +23,9 @@ const char *claim_create(struct claim_creator *creator, const struct planned_cla
 void claims_create(struct claim_creator *creator, const struct planned_claim *const *planned,
                    uint32_t count, const char *reason, struct arena *arena);
 
-/* Tells the pods where they are expected, and keeps disruption away from there meanwhile. */
+/* Tells the pods where they are expected, books their seats in place of any earlier plan's, and
+ * keeps disruption away from there meanwhile. */
 void host_nominate(const struct control *control, const struct host *host, struct pod_list pods);
+
+/* Adds seats for the successors of pods that a disruption moves. */
+void host_book_moves(const struct control *control, const struct placement *moves);

@@ -13,7 +13,7 @@ static void add_absent_taints(struct json *list, struct taints wanted, struct ta
 }
 
 static struct json *registered_taints(const struct node_claim *claim, const struct node *node,
-                                      bool steer)
+                                      bool gated)
 {
     struct json *list = json_new_array();
 
@@ -26,14 +26,14 @@ static struct json *registered_taints(const struct node_claim *claim, const stru
     }
 
     /* That label speaks of the claim's taints. Most EC2 nodes have it, and are steered too. */
-    if (steer && claim->seats.count && !node_is_registered(node))
+    if (gated && !node_is_registered(node))
         add_absent_taints(list, (struct taints){&GATE, 1}, node->taints);
     return list;
 }
 
 /* A strategic patch: it merges finalizers and owners, and replaces the taints. */
 static struct json *registration_patch(const struct node_claim *claim, const struct node *node,
-                                       bool steer)
+                                       bool gated)
 {
     const struct label *class_label = &claim->spec.class_ref.label;
     struct json *patch = json_new_object();
@@ -47,7 +47,7 @@ static struct json *registration_patch(const struct node_claim *claim, const str
     json_remove(annotations, ANNOTATION_LAUNCH_BATCH);
     json_append(json_ensure_array(metadata, "finalizers"), json_new_string(FINALIZER_TERMINATION));
     metadata_add_owner(metadata, &claim->meta);
-    json_set(json_ensure_object(patch, "spec"), "taints", registered_taints(claim, node, steer));
+    json_set(json_ensure_object(patch, "spec"), "taints", registered_taints(claim, node, gated));
     return patch;
 }
 
@@ -102,8 +102,10 @@ int64_t claim_register(struct task *task, const struct node_claim *claim, struct
         control_warning(task->control, claim, "UnregisteredTaintMissing",
                         "The node joined without the taint " TAINT_UNREGISTERED
                         ", so pods may have landed before its labels and taints were set");
-    return task_patch_take(task, node,
-                           registration_patch(claim, node, fleet_of(task->control)->settings.steer),
+
+    bool gated = claim_needs_gate(&fleet_of(task->control)->settings, state, claim, edit->now_ms);
+
+    return task_patch_take(task, node, registration_patch(claim, node, gated),
                            WRITE_STRATEGIC | WRITE_IF_UNCHANGED);
 }
 

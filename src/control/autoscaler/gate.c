@@ -5,6 +5,38 @@
 
 const struct taint GATE = {KNOWN(TAINT_STEERING), KNOWN(VALUE_EMPTY), EFFECT_NO_SCHEDULE};
 
+bool pod_needs_steering(const struct autoscaler_settings *settings, const struct pod *pod)
+{
+    VEC_EACH(name, &settings->own_schedulers)
+        if (*name == pod->class->scheduler_name)
+            return false;
+    return settings->steer;
+}
+
+bool claim_needs_gate(const struct autoscaler_settings *settings, const struct state *state,
+                      const struct node_claim *claim, int64_t now_ms)
+{
+    if (!settings->steer || !settings->own_schedulers.count)
+        return settings->steer && claim->seats.count;
+
+    SCOPED_ARENA(arena);
+    struct seats seats =
+        host_vacant_seats(state_host_of_claim(state, claim->meta.name), true, now_ms, &arena);
+    uint32_t cursor = 0;
+
+    for (const struct pod *pod; (pod = state_next_unbound(state, &cursor));) {
+        if (!pod_needs_steering(settings, pod) || !pod_awaits_node(pod))
+            continue;
+
+        uint64_t key = pod_seat_key(pod);
+
+        VEC_EACH(seat, &seats)
+            if (seat->key == key)
+                return true;
+    }
+    return false;
+}
+
 bool node_is_gated(const struct node *node)
 {
     return node && taints_find(node->taints, GATE.key, GATE.effect);

@@ -4,9 +4,16 @@
  * nomination whenever it tries the pod in vain. Only the last taint's owner can time the two. */
 #pragma once
 
-#include "state/state.h"
+#include "control/autoscaler/autoscaler.h"
 
 extern const struct taint GATE;
+
+/* Whether only a nomination can tell the pod's scheduler of the plan. */
+bool pod_needs_steering(const struct autoscaler_settings *settings, const struct pod *pod);
+
+/* Whether the claim's Node is to be gated as it registers. */
+bool claim_needs_gate(const struct autoscaler_settings *settings, const struct state *state,
+                      const struct node_claim *claim, int64_t now_ms);
 
 /* Accepts NULL. */
 bool node_is_gated(const struct node *node);

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "control/autoscaler/fleet.h"
+#include "control/autoscaler/gate.h"
 
 #define MAX_IN_FLIGHT 16 /* so that other controllers' writes never queue behind thousands */
 #define MAX_WRITES 5     /* for one assignment, however often the scheduler clears it */
@@ -188,8 +189,8 @@ static bool is_stale(const struct nomination *nomination, const struct pod *pod,
     const struct control *control = nomination->nominator->control;
     const struct host *host = state_host_of_node(control->state, nomination->node);
 
-    return !fleet_of(control)->settings.steer || !pod_awaits_node(pod) || !host ||
-           host_is_leaving(host) || host->node->cordoned ||
+    return !pod_needs_steering(&fleet_of(control)->settings, pod) || !pod_awaits_node(pod) ||
+           !host || host_is_leaving(host) || host->node->cordoned ||
            now_ms >= add_saturating(nomination->let_go_ms, LIFETIME_MS);
 }
 

@@ -150,9 +150,12 @@ static void solved(void *context)
 
         if (!is_at(map_get(&task->controller->tasks, node), STAGE_IN_WAVE))
             continue;
-        VEC_EACH(pod, &placement->pods)
-            nominator_assign(steering->nominator, *pod, node);
-        pods += placement->pods.count;
+        VEC_EACH(pod, &placement->pods) {
+            if (pod_needs_steering(&fleet_of(task->control)->settings, *pod)) {
+                nominator_assign(steering->nominator, *pod, node);
+                pods++;
+            }
+        }
     }
     log_debug(&task->controller->log, "steering a wave", "pods", LOG_VALUE("%u", pods));
     drop_plan(steering);

@@ -69,9 +69,10 @@ struct placement {
     const char *node_name; /* NULL if the pod fits nowhere */
 
     /* Without a node. */
-    const char *message;  /* "0/3 nodes are available: 3 Insufficient cpu." */
-    uint32_t rejected_by; /* PLUGIN_BITs, which say what changes are worth another try */
-    bool awaits_node;     /* its planned node is still starting, so it must not preempt */
+    const char *message;    /* "0/3 nodes are available: 3 Insufficient cpu." */
+    uint32_t rejected_by;   /* PLUGIN_BITs, which say what changes are worth another try */
+    bool awaits_node;       /* its planned node is still starting, so it must not preempt */
+    int64_t retry_after_ms; /* if not 0, try it again by then, whatever else happens */
 };
 
 /* The names of the nodes that would be scored, for the extenders. */

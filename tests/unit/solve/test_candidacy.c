@@ -47,7 +47,8 @@ static void a_nomination_blocks_until_it_ends(void **state)
         scenario_load(TENON_SOURCE_DIR "/tests/cases/packed-node.yaml");
 
     (void)state;
-    state_nominate(s->state, s->snapshot->hosts.items[0], SCENARIO_NOW_MS + MINUTE_MS);
+    state_nominate(s->state, s->snapshot->hosts.items[0], (struct seats){0},
+                   SCENARIO_NOW_MS + MINUTE_MS);
     scenario_refresh(s);
 
     struct blockers blockers =

@@ -123,7 +123,7 @@ static void marks_follow_the_claim_to_a_recreated_node(void **in)
     struct fixture *f = *in;
 
     PUT(f, KIND_NODE_CLAIM, CLAIM, "c1", "c", 1, "id");
-    state_nominate(f->state, state_host_of_claim(f->state, "c1"), 99);
+    state_nominate(f->state, state_host_of_claim(f->state, "c1"), (struct seats){0}, 99);
     PUT(f, KIND_NODE, NODE, "n1", "a", 1, "id");
     state_condemn(f->state, state_host_of_node(f->state, "n1"), true);
     PUT(f, KIND_NODE, NODE, "n1", "b", 2, "id");

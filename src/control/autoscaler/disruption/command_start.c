@@ -112,6 +112,8 @@ static void start(struct command *command, const struct disruption *planned, str
 
     command->timeout_ms = command->started_ms + MIN(MAX(wait_ms, MIN_WAIT_MS), MAX_WAIT_MS);
     launch_replacements(command, planned);
+    VEC_EACH(placement, &planned->placements)
+        host_book_moves(disrupter->control, placement);
     vec_push(&disrupter->commands, command);
     record_start(command, planned->pods, census);
     notice_start(command);
