@@ -160,13 +160,9 @@ static struct requirements zones_decode(struct decoder *d, const struct labels *
 {
     VEC(struct requirement) all = {0};
 
-    VEC_EACH(label, labels) {
-        const struct atom *key = label_canonical_key(label->key);
-
-        if ((key == KNOWN(LABEL_ZONE) || key == KNOWN(LABEL_REGION)) && label->value->length &&
-            label_key_in_domain(label->key->text, "kubernetes.io"))
+    VEC_EACH(label, labels)
+        if (label_places_volumes(label->key) && label->value->length)
             vec_push_in(d->scratch, &all, places_decode(d, label->key, label->value->text));
-    }
     return requirements_make(d->arena, all.items, all.count);
 }
 
@@ -212,6 +208,18 @@ static void offer_decode(struct decoder *d, const struct kind_source *source, st
     volume->block = is_block(d, source->spec);
 }
 
+/* The driver that took over an in-tree volume finds its zone on nodes that lack the old labels. */
+static struct node_terms under_either_key(struct decoder *d, struct node_terms terms)
+{
+    VEC(struct requirements) all = {0};
+
+    VEC_EACH(term, &terms) {
+        vec_push_in(d->arena, &all, *term);
+        vec_push_in(d->arena, &all, with_current_keys(d, *term));
+    }
+    return (struct node_terms){all.items, all.count, terms.present};
+}
+
 static void driver_decode(struct decoder *d, const struct json *spec, struct volume *volume)
 {
     const struct json *csi = field_object(d, spec, "csi");
@@ -222,6 +230,7 @@ static void driver_decode(struct decoder *d, const struct json *spec, struct vol
     if (!type || !type->driver)
         return;
     volume->driver = decoder_atom(d, type->driver);
+    volume->stated_affinity = under_either_key(d, volume->stated_affinity);
     if (type->handle)
         volume->handle = arena_strdup(d->arena, handle_decode(d, spec, type));
 }

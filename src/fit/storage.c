@@ -273,15 +273,6 @@ static const struct storage_need *intern_need(struct storage *storage, struct st
     return *slot;
 }
 
-/* A pod may mount one claim under several names. */
-static bool is_repeat(const struct pod *pod, const char *const *name)
-{
-    for (const char *const *earlier = pod->volume_claims.items; earlier < name; earlier++)
-        if (text_equal(*earlier, *name))
-            return true;
-    return false;
-}
-
 const struct storage_need *storage_need(struct storage *storage, const struct pod *pod)
 {
     if (!pod->volume_claims.count)
@@ -306,7 +297,7 @@ const struct storage_need *storage_need(struct storage *storage, const struct po
                                         atom_text(pod->meta.namespace), *name, fault)};
             return need;
         }
-        if (!is_repeat(pod, name))
+        if (!pod_repeats_claim(pod, name))
             add_claim(storage, need, pod, claim);
     }
     return intern_need(storage, need);
@@ -358,7 +349,7 @@ void storage_describe(struct buf *out, struct storage *storage, const struct pod
     if (storage_need(storage, pod)->refusal)
         return;
     VEC_EACH(name, &pod->volume_claims)
-        if (!is_repeat(pod, name))
+        if (!pod_repeats_claim(pod, name))
             describe_claim(out, storage, pod, find_claim(storage, pod, *name));
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "base/vec.h"
+#include "model/catalog.h"
+#include "model/names.h"
 
 bool volume_claim_is_bound(const struct volume_claim *claim)
 {
@@ -26,6 +28,22 @@ bool volume_serves(const struct volume *volume, const struct volume_claim *claim
         return volume_is_set_aside_for(volume, claim);
     return volume->available && !(claim->modes & ~volume->modes) &&
            (!claim->selector.present || selector_matches(&claim->selector, volume->meta.labels));
+}
+
+bool pod_repeats_claim(const struct pod *pod, const char *const *name)
+{
+    for (const char *const *earlier = pod->volume_claims.items; earlier < name; earlier++)
+        if (text_equal(*earlier, *name))
+            return true;
+    return false;
+}
+
+bool label_places_volumes(const struct atom *key)
+{
+    const struct atom *current = label_canonical_key(key);
+
+    return (current == KNOWN(LABEL_ZONE) || current == KNOWN(LABEL_REGION)) &&
+           label_key_in_domain(key->text, "kubernetes.io");
 }
 
 const struct volume_limit *csi_node_limit(const struct csi_node *node, const struct atom *driver)

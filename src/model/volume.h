@@ -1,7 +1,7 @@
 /* Storage objects, as far as they decide where a pod may run and when a node may go. */
 #pragma once
 
-#include "model/object.h"
+#include "model/pod.h"
 #include "model/requirement.h"
 
 #define ANNOTATION_SELECTED_NODE "volume.kubernetes.io/selected-node"
@@ -96,6 +96,12 @@ bool volume_is_set_aside_for(const struct volume *volume, const struct volume_cl
 /* Whether the volume, wherever it is, could be bound to an unbound claim of that class. */
 bool volume_serves(const struct volume *volume, const struct volume_claim *claim,
                    const char *class_name);
+
+/* Whether `name`, among the pod's claims, has come before: a pod may mount a claim twice. */
+bool pod_repeats_claim(const struct pod *pod, const char *const *name);
+
+/* Whether it is one of the zone and region labels that tie a volume to nodes. */
+bool label_places_volumes(const struct atom *key);
 
 /* NULL if the driver states none. */
 const struct volume_limit *csi_node_limit(const struct csi_node *node, const struct atom *driver);

@@ -13,6 +13,8 @@ enum intent_type {
     INTENT_TAINT,
     INTENT_UNTAINT,
     INTENT_BIND,
+    INTENT_SET_ASIDE,
+    INTENT_SELECT_NODE,
 };
 
 struct intent {
@@ -22,6 +24,7 @@ struct intent {
     const struct object *object; /* the one to create, or the one meant */
     struct taint taint;
     const struct atom *node_name;
+    const struct volume_claim *claim;
     int64_t deleted_ms;
     bool confirmed;
     bool left; /* it has no owner, and goes when it stops showing */
@@ -78,6 +81,7 @@ static struct amendment *amendment_for(struct state *state, const struct object 
 static void intent_free(struct intent *intent)
 {
     object_release(intent->object);
+    object_release(intent->claim);
     shared_release(intent->taint.key);
     shared_release(intent->taint.value);
     shared_release(intent->node_name);
@@ -157,17 +161,25 @@ static bool is_fulfilled(const struct intent *intent, const struct object *objec
         return present && !has_taint(object, &intent->taint);
     case INTENT_BIND:
         return present && ((const struct pod *)object)->node_name == intent->node_name;
+    case INTENT_SET_ASIDE:
+        return present && volume_is_set_aside_for((const struct volume *)object, intent->claim);
+    case INTENT_SELECT_NODE:
+        return present && text_equal(((const struct volume_claim *)object)->selected_node,
+                                     intent->node_name->text);
     }
     return false;
 }
 
-/* Whether it can never be fulfilled: its object has gone, or its pod is bound elsewhere. */
+/* Whether it can never be fulfilled: its object has gone, or is spoken for otherwise. */
 static bool is_moot(const struct intent *intent, const struct object *object)
 {
     if (intent->type == INTENT_CREATE)
         return false;
     return !same_uid(intent->object, object) ||
-           (intent->type == INTENT_BIND && ((const struct pod *)object)->node_name);
+           (intent->type == INTENT_BIND && ((const struct pod *)object)->node_name) ||
+           (intent->type == INTENT_SET_ASIDE && ((const struct volume *)object)->claim_name) ||
+           (intent->type == INTENT_SELECT_NODE &&
+            ((const struct volume_claim *)object)->selected_node);
 }
 
 /* A change to a taint that undoes an earlier one looks fulfilled before either has happened. */
@@ -215,6 +227,15 @@ static void apply_taint(const struct intent *intent, struct node *node)
     shared_give(arena, taint.value);
 }
 
+static void apply_claim(const struct object *claim, struct volume *volume)
+{
+    struct arena *arena = volume->meta.arena;
+
+    volume->claim_namespace = arena_strdup(arena, atom_text(claim->namespace));
+    volume->claim_name = arena_strdup(arena, claim->name);
+    volume->claim_uid = arena_strdup(arena, claim->uid);
+}
+
 static void apply(const struct intent *intent, struct object *object)
 {
     switch (intent->type) {
@@ -231,6 +252,13 @@ static void apply(const struct intent *intent, struct object *object)
         ((struct pod *)object)->node_name = intent->node_name;
         shared_retain(intent->node_name);
         shared_give(object->arena, intent->node_name);
+        break;
+    case INTENT_SET_ASIDE:
+        apply_claim(&intent->claim->meta, (struct volume *)object);
+        break;
+    case INTENT_SELECT_NODE:
+        ((struct volume_claim *)object)->selected_node =
+            arena_strdup(object->arena, intent->node_name->text);
         break;
     }
 }
@@ -381,6 +409,7 @@ static struct intent *enter(struct state *state, struct intent draft)
     intent->state = state;
     intent->amendment = amendment_for(state, intent->object);
     object_retain(intent->object);
+    object_retain(intent->claim);
     shared_retain(intent->taint.key);
     shared_retain(intent->taint.value);
     vec_push(&intent->amendment->intents, intent);
@@ -418,6 +447,22 @@ struct intent *intent_bind(struct state *state, const struct pod *pod, const cha
 
     return enter(state,
                  (struct intent){.type = INTENT_BIND, .object = &pod->meta, .node_name = node});
+}
+
+struct intent *intent_set_aside(struct state *state, const struct volume *volume,
+                                const struct volume_claim *claim)
+{
+    return enter(
+        state, (struct intent){.type = INTENT_SET_ASIDE, .object = &volume->meta, .claim = claim});
+}
+
+struct intent *intent_select_node(struct state *state, const struct volume_claim *claim,
+                                  const char *node_name)
+{
+    const struct atom *node = atom_intern(&state->interner->atoms, node_name);
+
+    return enter(state, (struct intent){
+                            .type = INTENT_SELECT_NODE, .object = &claim->meta, .node_name = node});
 }
 
 bool intent_is_confirmed(const struct intent *intent)

@@ -4,6 +4,7 @@
  * word confirms it or its owner withdraws it. sync/writer.h does all this for controllers. */
 #pragma once
 
+#include "model/volume.h"
 #include "state/state.h"
 
 struct intent;
@@ -18,6 +19,10 @@ struct intent *intent_taint(struct state *state, const struct node *node,
 struct intent *intent_untaint(struct state *state, const struct node *node,
                               const struct taint *taint);
 struct intent *intent_bind(struct state *state, const struct pod *pod, const char *node_name);
+struct intent *intent_set_aside(struct state *state, const struct volume *volume,
+                                const struct volume_claim *claim);
+struct intent *intent_select_node(struct state *state, const struct volume_claim *claim,
+                                  const char *node_name);
 
 /* Whether the server's word has shown the intended result, even if that has been undone since. */
 bool intent_is_confirmed(const struct intent *intent);
