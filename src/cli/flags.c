@@ -57,20 +57,24 @@ static bool read_number(const struct flag *flag, const char *text, double *out, 
     return check_range(flag, *out, text, err);
 }
 
+bool flag_read_bool(const char *text, bool *out, struct error *err)
+{
+    *out = find_word("true|True|TRUE|t|T|1", text) >= 0;
+    return *out || find_word("false|False|FALSE|f|F|0", text) >= 0 ||
+           expected(err, "true or false", text);
+}
+
 static bool assign(struct parser *parser, const struct slot *slot, const char *text)
 {
     const struct flag *flag = slot->flag;
     struct error *err = parser->err;
     struct flag_list *list = slot->member;
     int64_t *whole = slot->member;
-    bool *truth = slot->member;
     int *choice = slot->member;
 
     switch (flag->type) {
     case FLAG_BOOL:
-        *truth = find_word("true|True|TRUE|t|T|1", text) >= 0;
-        return *truth || find_word("false|False|FALSE|f|F|0", text) >= 0 ||
-               expected(err, "true or false", text);
+        return flag_read_bool(text, slot->member, err);
     case FLAG_STRING:
     case FLAG_SWITCH:
         *(const char **)slot->member = text;
@@ -93,10 +97,15 @@ static bool assign(struct parser *parser, const struct slot *slot, const char *t
     return false;
 }
 
-static struct slot *find_slot(struct parser *parser, const char *name, size_t length)
+/* Kubernetes' programs read an underscore in a name as a dash. */
+static struct slot *find_slot(struct parser *parser, const char *typed, size_t length)
 {
+    char *name = arena_strndup(parser->arena, typed, length);
+
+    for (char *mark = strchr(name, '_'); mark; mark = strchr(mark, '_'))
+        *mark = '-';
     VEC_EACH(slot, &parser->slots)
-        if (strncmp(slot->flag->name, name, length) == 0 && !slot->flag->name[length])
+        if (text_equal(slot->flag->name, name))
             return slot;
     return NULL;
 }

@@ -68,6 +68,9 @@ MUST_CHECK bool flags_parse(struct flag_set set, char *const *arguments, char *c
                             struct arena *arena, void *options, struct flag_result *result,
                             struct error *err);
 
+/* A boolean in any of Go's spellings. */
+MUST_CHECK bool flag_read_bool(const char *text, bool *out, struct error *err);
+
 /* The values of a list whose items may each hold several, between commas. None is empty. */
 struct flag_list flag_list_split(struct flag_list list, struct arena *arena);
 

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cli/flags.h"
 #include "codec/scheduler/config.h"
+#include "codec/scheduler/legacy.h"
 #include "kube/config.h"
 
 /* Strings that are not set are NULL or empty. In the lists, each item may hold several values
@@ -32,16 +33,42 @@ struct serving_options {
     struct flag_list disabled_metrics;
 };
 
+#define INERT_FLAG_COUNT 20
+
 struct scheduler_options {
     const char *config;
     const char *write_config_to;
     const char *master;
-    const char *version; /* not NULL: print the version and end */
+    int64_t max_unschedulable_ms;
+    struct flag_list feature_gates;
+    struct flag_list emulated_versions;
+    int64_t verbosity;
+    enum {
+        LOGGING_TEXT,
+        LOGGING_JSON
+    } logging_format;
+    const char *version; /* see scheduler_options_want_version */
+
+    /* These set fields of the configuration. They are as typed, and NULL unless they were. */
+    const char *kubeconfig, *qps, *burst, *content_type, *profiling, *contention_profiling;
+    const char *elect, *lease_duration, *renew_deadline, *retry_period;
+    const char *lock, *lease_name, *lease_namespace;
+    const char *scheduler_name, *affinity_weight;
+
+    struct algorithm_source source; /* here several members may be set */
+    bool prefer_policy_file;
+
     struct serving_options serving;
+    const char *sni_certificate;
+    const char *inert[INERT_FLAG_COUNT]; /* the values of scheduler_inert_flags */
 };
 
-#define SCHEDULER_SECTION_COUNT 1
+#define SCHEDULER_SECTION_COUNT 7
 extern const struct flag_section scheduler_sections[SCHEDULER_SECTION_COUNT];
+extern const struct flag_group scheduler_inert_flags;
+
+/* Whether --version asks to print the version and end. */
+bool scheduler_options_want_version(const struct scheduler_options *options);
 
 /* Standard error, with the level and format of -v and --logging-format. It has no clock yet. */
 struct log scheduler_options_log(const struct scheduler_options *options);

@@ -28,6 +28,7 @@ struct reader {
     yaml_document_fn *visit;
     void *context;
     struct error *err;
+    bool strict; /* a repeated key is an error */
 
     yaml_parser_t parser;
     yaml_event_t event;
@@ -88,6 +89,12 @@ static void drop_overridden(struct json *object, struct json *spares)
             json_append(spares, json_detach(object, loser));
     }
     map_done(&last);
+}
+
+static bool refuse_repeat(struct reader *reader, const struct json *member)
+{
+    return error_set(reader->err, ERROR_INVALID, "line %d: the key \"%.80s\" is given twice",
+                     json_line(member), json_key(member));
 }
 
 /* YAML */
@@ -214,8 +221,9 @@ static bool merge(struct reader *reader, struct json *object, const struct json 
     return true;
 }
 
-static bool add_member(struct reader *reader, struct json *object, const struct json *key,
-                       struct json *value)
+/* `own` gathers the keys that did not come from a merge, if the reader is strict. */
+static bool add_member(struct reader *reader, struct json *object, struct map *own,
+                       const struct json *key, struct json *value)
 {
     SCOPED_BUF(spelling);
 
@@ -225,15 +233,18 @@ static bool add_member(struct reader *reader, struct json *object, const struct 
     const char *text = json_string_or(key, spelling.data);
 
     json_set_line(value, json_line(key));
-    if (text)
-        return json_add(object, text, value);
+    if (text) {
+        json_add(object, text, value);
+        return !reader->strict || !map_put(own, json_key(value), value) ||
+               refuse_repeat(reader, value);
+    }
     json_free(value);
     return refuse(reader, json_type(key) == JSON_OBJECT
                               ? "a key is a mapping; is this a template that was not rendered?"
                               : "a key must be a string, a number or a boolean");
 }
 
-static bool read_member(struct reader *reader, struct json *object, int depth)
+static bool read_member(struct reader *reader, struct json *object, struct map *own, int depth)
 {
     bool scalar = reader->event.type == YAML_SCALAR_EVENT;
     bool merges = scalar && reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
@@ -251,19 +262,21 @@ static bool read_member(struct reader *reader, struct json *object, int depth)
     if (!value)
         return false;
     if (!merges)
-        return add_member(reader, object, key, value);
+        return add_member(reader, object, own, key, value);
     json_append(reader->spares, value);
     return count_copy(reader, reader->bytes - bytes) && merge(reader, object, value);
 }
 
 static bool read_members(struct reader *reader, struct json *object, int depth)
 {
+    CLEANUP(map_done) struct map own = {0};
+
     while (advance(reader)) {
         if (reader->event.type == YAML_MAPPING_END_EVENT) {
             drop_overridden(object, reader->spares);
             return true;
         }
-        if (!read_member(reader, object, depth))
+        if (!read_member(reader, object, &own, depth))
             return false;
     }
     return false;
@@ -433,7 +446,8 @@ static bool walk_container(struct reader *reader, struct json *container, int de
     reader->text++;
     if (object)
         drop_overridden(container, reader->spares);
-    return true;
+    return !reader->strict || !json_first(reader->spares) ||
+           refuse_repeat(reader, json_first(reader->spares));
 }
 
 /* Reads objects and arrays for as long as they are JSON. */
@@ -466,19 +480,26 @@ static bool read_json(struct reader *reader)
     }
 }
 
-bool yaml_parse_each(const char *text, size_t length, yaml_document_fn *visit, void *context,
-                     struct error *err)
+/* `reader` has all but its text. */
+static bool read_stream(struct reader reader, const char *text, size_t length)
 {
     SCOPED_BUF(converted);
 
     if (!length)
         return true;
-    if (!unicode_normalize(&text, &length, &converted, err))
+    if (!unicode_normalize(&text, &length, &converted, reader.err))
         return false;
-
-    struct reader reader = {text, text + length, 1, visit, context, err};
-
+    reader.text = text;
+    reader.end = text + length;
+    reader.line = 1;
     return read_json(&reader) && read_yaml(&reader);
+}
+
+bool yaml_parse_each(const char *text, size_t length, yaml_document_fn *visit, void *context,
+                     struct error *err)
+{
+    return read_stream((struct reader){.visit = visit, .context = context, .err = err}, text,
+                       length);
 }
 
 static bool keep_only(void *context, struct json *document, struct error *err)
@@ -494,12 +515,24 @@ static bool keep_only(void *context, struct json *document, struct error *err)
     return error_set(err, ERROR_INVALID, "line %d: expected only one document", line);
 }
 
-struct json *yaml_parse(const char *text, size_t length, struct error *err)
+static struct json *parse_only(const char *text, size_t length, bool strict, struct error *err)
 {
     struct json *only = NULL;
+    struct reader reader = {
+        .visit = keep_only, .context = (void *)&only, .err = err, .strict = strict};
 
-    if (yaml_parse_each(text, length, keep_only, (void *)&only, err))
+    if (read_stream(reader, text, length))
         return only ? only : json_new_null();
     json_free(only);
     return NULL;
+}
+
+struct json *yaml_parse(const char *text, size_t length, struct error *err)
+{
+    return parse_only(text, length, false, err);
+}
+
+struct json *yaml_parse_strict(const char *text, size_t length, struct error *err)
+{
+    return parse_only(text, length, true, err);
 }

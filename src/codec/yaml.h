@@ -16,5 +16,8 @@ MUST_CHECK bool yaml_parse_each(const char *text, size_t length, yaml_document_f
 /* The only document of a stream; a JSON null if it has none. Returns NULL on an error. */
 MUST_CHECK struct json *yaml_parse(const char *text, size_t length, struct error *err);
 
+/* The same, but a key that is given twice is an error. */
+MUST_CHECK struct json *yaml_parse_strict(const char *text, size_t length, struct error *err);
+
 /* Appends `value` as one document that reads back equal. */
 void yaml_write(struct buf *out, const struct json *value);

@@ -21,6 +21,19 @@ struct kube_config *kube_config_new(const char *server)
     return config;
 }
 
+bool kube_config_set_server(struct kube_config *config, const char *url, struct error *err)
+{
+    char *server = arena_printf(&config->arena, "%s%s", strstr(url, "://") ? "" : "https://", url);
+
+    if ((!text_starts_with(server, "https://") && !text_starts_with(server, "http://")) ||
+        strpbrk(server, "@?# "))
+        return error_set(err, ERROR_INVALID, "server must be https://HOST[:PORT][/PATH]");
+    while (text_ends_with(server, "/"))
+        server[strlen(server) - 1] = '\0';
+    config->server = server;
+    return true;
+}
+
 void kube_config_free(struct kube_config *config)
 {
     if (!config)

@@ -54,4 +54,8 @@ MUST_CHECK struct kube_config *kube_config_parse(const char *text, size_t length
 
 /* A server without credentials. */
 struct kube_config *kube_config_new(const char *server);
+
+/* Takes a URL as people write it: https unless it says otherwise. */
+MUST_CHECK bool kube_config_set_server(struct kube_config *config, const char *url,
+                                       struct error *err);
 void kube_config_free(struct kube_config *config);

@@ -199,20 +199,10 @@ static bool read_pem(const struct entry *entry, const char *key, const char **ou
 
 static bool read_server(const struct entry *cluster, struct error *err)
 {
-    struct kube_config *config = cluster->config;
-    char *server = text_at(cluster, "server");
+    const char *server = text_at(cluster, "server");
 
-    if (!server)
-        return error_set(err, ERROR_INVALID, "server is missing");
-    if (!strstr(server, "://"))
-        server = arena_printf(&config->arena, "https://%s", server);
-    if ((!text_starts_with(server, "https://") && !text_starts_with(server, "http://")) ||
-        strpbrk(server, "@?# "))
-        return error_set(err, ERROR_INVALID, "server must be https://HOST[:PORT][/PATH]");
-    while (text_ends_with(server, "/"))
-        server[strlen(server) - 1] = '\0';
-    config->server = server;
-    return true;
+    return server ? kube_config_set_server(cluster->config, server, err)
+                  : error_set(err, ERROR_INVALID, "server is missing");
 }
 
 static bool read_proxy(const struct entry *cluster, struct error *err)

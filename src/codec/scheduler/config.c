@@ -185,7 +185,7 @@ struct scheduler_config *scheduler_config_decode(struct interner *interner,
 struct scheduler_config *scheduler_config_parse(struct interner *interner, const char *yaml,
                                                 struct error *err)
 {
-    AUTO_JSON struct json *document = yaml_parse(yaml, strlen(yaml), err);
+    AUTO_JSON struct json *document = yaml_parse_strict(yaml, strlen(yaml), err);
 
     return document ? scheduler_config_decode(interner, document, err) : NULL;
 }

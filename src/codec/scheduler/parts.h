@@ -19,6 +19,10 @@ extern const struct schema_field plugins_fields[];
 /* PLUGIN_COUNT, after an objection, if the `name` of `entry` is no plugin's. */
 enum plugin field_plugin(struct decoder *d, const struct json *entry);
 
+/* Appends a plugin to a point's `list`, "enabled" or "disabled", and returns its entry. */
+struct json *plugins_list(struct json *profile, const char *point, const char *list,
+                          enum plugin plugin);
+
 /* Sets which plugins run, the filters' order and the weights. */
 void plugins_decode(struct decoder *d, struct json *plugins, struct profile *profile);
 
@@ -26,6 +30,7 @@ void plugins_decode(struct decoder *d, struct json *plugins, struct profile *pro
 
 extern const struct schema_field plugin_config_fields[];
 extern const struct schema_field shape_point_fields[];
+extern const struct schema_field resource_fields[];
 
 /* The `args` of a plugin in a profile, made if missing. */
 struct json *plugin_args_ensure(struct json *profile, enum plugin plugin);

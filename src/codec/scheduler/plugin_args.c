@@ -35,7 +35,7 @@ static const struct schema_field ratio_fields[] = {
     {0},
 };
 
-static const struct schema_field resource_fields[] = {
+const struct schema_field resource_fields[] = {
     {"name", SCHEMA_KEY, .required = true},
     {"weight", SCHEMA_INT, "1", .min = 1, .max = MAX_PERCENT, .zero_is_unset = true},
     {0},

@@ -247,16 +247,29 @@ static void check_needs(struct decoder *d, const struct json *plugins, const str
     }
 }
 
+static struct json *append_entry(struct json *list, enum plugin plugin)
+{
+    struct json *entry = json_append(list, json_new_object());
+
+    json_set_string(entry, "name", plugin_name(plugin));
+    return entry;
+}
+
+struct json *plugins_list(struct json *profile, const char *point, const char *list,
+                          enum plugin plugin)
+{
+    struct json *set = json_ensure_object(json_ensure_object(profile, "plugins"), point);
+
+    return append_entry(json_ensure_array(set, list), plugin);
+}
+
 static void write_enabled(struct json *set, const struct sequence *enabled)
 {
     struct json *list = json_set(set, "enabled", json_new_array());
 
-    for (uint32_t i = 0; i < enabled->count; i++) {
-        struct json *entry = json_append(list, json_new_object());
-
-        json_set_string(entry, "name", plugin_name(enabled->items[i]));
-        json_set_int(entry, "weight", enabled->weights[enabled->items[i]]);
-    }
+    for (uint32_t i = 0; i < enabled->count; i++)
+        json_set_int(append_entry(list, enabled->items[i]), "weight",
+                     enabled->weights[enabled->items[i]]);
 }
 
 void plugins_decode(struct decoder *d, struct json *plugins, struct profile *profile)
