@@ -45,7 +45,7 @@ static bool print_version(const void *options, struct flag_list operands, struct
     return command_print(&out, err);
 }
 
-static const struct command version_command = {
+const struct command version_command = {
     .name = "version",
     .summary = "Print the version",
     .description = "Prints the version of this program.\n",
@@ -53,8 +53,8 @@ static const struct command version_command = {
 };
 
 static const struct command *const commands[] = {
-    &autoscaler_command, &plan_command,    &explain_command,
-    &snapshot_command,   &catalog_command, &version_command,
+    &autoscaler_command, &scheduler_command, &plan_command,    &explain_command,
+    &snapshot_command,   &catalog_command,   &version_command,
 };
 
 static void describe_program(struct buf *out)

@@ -22,6 +22,8 @@ extern const struct command explain_command;
 extern const struct command snapshot_command;
 extern const struct command catalog_command;
 extern const struct command autoscaler_command;
+extern const struct command scheduler_command;
+extern const struct command version_command;
 
 /* Runs the command line, and returns the exit status. Both lists end in NULL. */
 int command_main(char *const *arguments, char *const *environment);

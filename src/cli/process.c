@@ -63,14 +63,19 @@ static void role_stopped(void *context, const struct error *why)
         loop_stop(process->loop);
 }
 
-static const char *election_identity(struct platform *platform, struct arena *arena)
+const char *process_host_name(struct arena *arena)
 {
     char host[HOST_NAME_MAX + 1] = "";
+
+    return arena_strdup(arena, gethostname(host, HOST_NAME_MAX) == 0 ? host : "tenon");
+}
+
+static const char *election_identity(struct platform *platform, struct arena *arena)
+{
     char suffix[IDENTITY_SUFFIX_LENGTH + 1];
 
     rng_suffix(&platform->rng, suffix, IDENTITY_SUFFIX_LENGTH);
-    return arena_printf(arena, "%s_%s", gethostname(host, HOST_NAME_MAX) == 0 ? host : "tenon",
-                        suffix);
+    return arena_printf(arena, "%s_%s", process_host_name(arena), suffix);
 }
 
 struct role_options process_role_options(struct process *process,

@@ -24,6 +24,8 @@ void process_done(struct process *process);
 struct kube_cluster *process_connect_take(struct process *process, struct kube_config *config,
                                           struct kube_cluster_options options);
 
+const char *process_host_name(struct arena *arena);
+
 /* For a role that the process will run. `election` may be NULL; its identity is filled in. */
 struct role_options process_role_options(struct process *process,
                                          const struct kube_election_options *election,

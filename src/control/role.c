@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "kube/informer.h"
 
+#define SETTLE_POLL_MS 20
+
 enum phase {
     PHASE_SYNCING,
     PHASE_STANDING_BY,
@@ -24,6 +26,7 @@ struct role {
     struct kube_election *election;
     struct kube_informer *catch_up;
     struct timer stop_timer;
+    int64_t settle_until_ms;
 };
 
 static void start_acting(struct role *role)
@@ -112,13 +115,29 @@ static void report_stopped(struct role *role, const struct error *why)
 
 static void lease_lost(void *context, const struct error *why)
 {
-    stop_acting(context);
-    report_stopped(context, why);
+    struct role *role = context;
+
+    timer_stop(&role->stop_timer);
+    stop_acting(role);
+    report_stopped(role, why);
 }
 
 static void released(void *context)
 {
     report_stopped(context, NULL);
+}
+
+static void resign(void *context)
+{
+    struct role *role = context;
+
+    if (!writer_is_idle(role->control->writer) &&
+        platform_monotonic_ms(role->control->platform) < role->settle_until_ms)
+        timer_after(&role->stop_timer, SETTLE_POLL_MS);
+    else if (role->election)
+        kube_election_release(role->election, released);
+    else
+        released(role);
 }
 
 static void campaign(struct role *role)
@@ -175,7 +194,7 @@ struct role *role_new(const struct control *control, const struct role_spec *spe
     role->log.name = spec->name;
     if (options->election)
         role->options.election = copy_election(&role->arena, options->election);
-    timer_init(&role->stop_timer, control->platform, released, role);
+    timer_init(&role->stop_timer, control->platform, resign, role);
     if (options->election && spec->follow_late)
         campaign(role);
     else
@@ -199,8 +218,9 @@ void role_stop(struct role *role)
     if (role->phase == PHASE_STOPPED)
         return;
     stop_acting(role);
+    role->settle_until_ms = platform_monotonic_ms(role->control->platform) + role->spec.settle_ms;
     if (role->election)
-        kube_election_release(role->election, released);
+        resign(role);
     else
         timer_after(&role->stop_timer, 0);
 }

@@ -29,6 +29,9 @@ struct role_spec {
     /* Optional. If set, the role campaigns at once, and this starts its informers when it leads. */
     void (*follow_late)(void *context);
 
+    /* How long role_stop keeps the Lease for the sake of writes that are under way. */
+    int64_t settle_ms;
+
     void (*start)(void *context);
     void (*stop)(void *context); /* only after `start` */
 };

@@ -37,7 +37,8 @@ struct source {
     struct cluster_sync *sync;
     enum kind kind;
     const struct kube_resource *resource;
-    char *prefix; /* of its objects' names in the state */
+    const char *fields; /* a field selector, or NULL; only until its informer is made */
+    char *prefix;       /* of its objects' names in the state */
     bool optional;
     bool excused_once; /* it is optional, and its CRD has been found missing */
     struct feed *feed;
@@ -187,7 +188,9 @@ static void follow(struct cluster_sync *sync, struct source draft)
     source->sync = sync;
     source->feed = feed_new(sync->state, source->kind, source->prefix);
     source->informer = kube_informer_new(
-        sync->cluster, &(struct kube_selection){.resource = source->resource}, &handler, source);
+        sync->cluster,
+        &(struct kube_selection){.resource = source->resource, .field_selector = draft.fields},
+        &handler, source);
     vec_push(&sync->sources, source);
 }
 
@@ -209,6 +212,14 @@ void cluster_sync_follow(struct cluster_sync *sync, uint32_t kinds)
             follow(sync,
                    (struct source){.kind = kind, .resource = resource, .prefix = xstrdup("")});
     }
+}
+
+void cluster_sync_follow_some(struct cluster_sync *sync, enum kind kind, const char *fields)
+{
+    follow(sync, (struct source){.kind = kind,
+                                 .resource = kind_resource(kind),
+                                 .fields = fields,
+                                 .prefix = xstrdup("")});
 }
 
 void cluster_sync_follow_class(struct cluster_sync *sync, const struct kube_resource *resource,

@@ -25,6 +25,9 @@ struct state *cluster_sync_state(const struct cluster_sync *sync);
  * one resource, and are passed over. */
 void cluster_sync_follow(struct cluster_sync *sync, uint32_t kinds);
 
+/* Follows a kind that it does not yet, but only the objects that a field selector picks. */
+void cluster_sync_follow_some(struct cluster_sync *sync, enum kind kind, const char *fields);
+
 /* Follows a kind of node class. If it is `optional`, a missing CRD counts as no objects. */
 void cluster_sync_follow_class(struct cluster_sync *sync, const struct kube_resource *resource,
                                bool optional);

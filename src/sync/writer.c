@@ -31,6 +31,11 @@ void writer_free(struct writer *writer)
     free(writer);
 }
 
+bool writer_is_idle(const struct writer *writer)
+{
+    return !writer->writes.count;
+}
+
 static struct write *write_alloc(struct writer *writer, enum write_type type)
 {
     struct write *write = NEW(struct write);

@@ -25,6 +25,8 @@ struct writer *writer_new(struct cluster_sync *sync, struct kube_cluster *cluste
 /* Abandons the writes under way. Their operations may be freed before or after. */
 void writer_free(struct writer *writer);
 
+bool writer_is_idle(const struct writer *writer);
+
 /* `object` has a name that the caller made unique. Until the reply the state shows it without a
  * UID. */
 struct operation *writer_create(struct writer *writer, enum kind kind, const struct json *object,

@@ -8,23 +8,24 @@
 struct scheduler;
 struct scheduler_config;
 
-/* All but the election is borrowed, and must outlive the scheduler. */
+/* All but the election and the host is borrowed, and must outlive the scheduler. */
 struct scheduler_setup {
     struct kube_cluster *cluster; /* its own: the gate and the rate limit are this role's */
     struct interner *interner;
     struct metrics *metrics; /* may be NULL */
     const struct scheduler_config *config;
-    int64_t max_parked_ms; /* after which a rejected pod is tried again; 0 for five minutes */
+    const char *host; /* for Events */
 
     /* The autoscaler's cache, to share it and follow its plan; NULL for a cache of its own. */
     struct cluster_sync *shared;
     struct role_options role;
 };
 
-struct scheduler *scheduler_new(const struct scheduler_setup *setup);
+/* Returns NULL if an extender's certificates cannot be read. */
+MUST_CHECK struct scheduler *scheduler_new(const struct scheduler_setup *setup, struct error *err);
 
 /* Possible at any moment, as a crash is: it writes nothing and keeps the Lease. */
 void scheduler_free(struct scheduler *scheduler);
 
 struct role *scheduler_role(const struct scheduler *scheduler);
-const struct state *scheduler_state(const struct scheduler *scheduler);
+struct state *scheduler_state(const struct scheduler *scheduler);
