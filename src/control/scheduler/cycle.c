@@ -35,8 +35,19 @@ void cycle_reject(struct scheduler *scheduler, struct queued_pod *entry)
     int64_t now_ms = scheduler_clock_ms(scheduler);
 
     meters_attempt(&scheduler->meters, entry, "unschedulable", now_ms);
+    entry->reconsidered = false;
     flight_end(entry);
     pod_queue_reject(scheduler->queue, entry, now_ms);
+}
+
+bool cycle_reconsider(struct scheduler *scheduler, struct queued_pod *entry)
+{
+    if (entry->reconsidered)
+        return false;
+    entry->missed = ANY_PLUGIN;
+    cycle_reject(scheduler, entry);
+    entry->reconsidered = true;
+    return true;
 }
 
 void cycle_fail(struct scheduler *scheduler, struct queued_pod *entry, const char *message)
@@ -61,6 +72,14 @@ static struct placement_request request_for(const struct scheduler *scheduler,
                                       .now_ms = control_now_ms(&scheduler->control)};
 }
 
+static bool accepts_any(const struct placement_request *request)
+{
+    for (uint32_t i = 0; i < request->advice_count; i++)
+        if (!request->advice[i].refusal)
+            return true;
+    return false;
+}
+
 static void place(struct scheduler *scheduler, struct queued_pod *entry,
                   const struct placement_request *request)
 {
@@ -75,9 +94,13 @@ static void place(struct scheduler *scheduler, struct queued_pod *entry,
         return;
     }
 
+    if (request->advised && accepts_any(request) && cycle_reconsider(scheduler, entry))
+        return;
+
     /* Nothing says what an extender or a plan goes by. */
     entry->rejected_by =
         request->advised || placement.awaits_node ? ANY_PLUGIN : placement.rejected_by;
+    entry->retry_after_ms = placement.retry_after_ms;
     if (placement.awaits_node || !state_count(scheduler->control.state, KIND_NODE) ||
         !(entry->profile->enabled & PLUGIN_BIT(PLUGIN_DEFAULT_PREEMPTION))) {
         pod_report_failure(scheduler, entry, VERDICT_UNSCHEDULABLE, placement.message);

@@ -82,6 +82,10 @@ void flight_end(struct queued_pod *entry);
 void cycle_reject(struct scheduler *scheduler, struct queued_pod *entry);
 void cycle_fail(struct scheduler *scheduler, struct queued_pod *entry, const char *message);
 
+/* For a pod whose nodes have changed while extenders were asked: ends the attempt, to be repeated.
+ * It does nothing and returns false for such a repetition, or a busy cluster could starve a pod. */
+bool cycle_reconsider(struct scheduler *scheduler, struct queued_pod *entry);
+
 /* binding.c */
 
 void binding_start(struct scheduler *scheduler, struct queued_pod *entry, const char *node_name);

@@ -19,6 +19,7 @@ struct heap {
 
 struct lot {
     uint32_t rejected_by;
+    bool brief;       /* its pods have a retry_after_ms */
     struct list pods; /* the longest parked first */
 };
 
@@ -81,13 +82,15 @@ static void heap_remove(struct heap *heap, const struct queued_pod *entry)
         heap_settle(heap, entry->position, last);
 }
 
-static struct list *lot_for(struct pod_queue *queue, uint32_t rejected_by)
+static struct list *lot_for(struct pod_queue *queue, const struct queued_pod *entry)
 {
+    struct lot wanted = {.rejected_by = entry->rejected_by, .brief = entry->retry_after_ms != 0};
+
     VEC_EACH(lot, &queue->lots)
-        if ((*lot)->rejected_by == rejected_by)
+        if ((*lot)->rejected_by == wanted.rejected_by && (*lot)->brief == wanted.brief)
             return &(*lot)->pods;
     vec_push(&queue->lots, NEW(struct lot));
-    vec_last(&queue->lots)->rejected_by = rejected_by;
+    *vec_last(&queue->lots) = wanted;
     return &vec_last(&queue->lots)->pods;
 }
 
@@ -101,7 +104,9 @@ static int64_t backoff_end_ms(const struct pod_queue *queue, const struct queued
 
 static int64_t parking_end_ms(const struct pod_queue *queue, const struct queued_pod *entry)
 {
-    return add_saturating(entry->failed_ms, queue->options.max_parked_ms);
+    int64_t wait_ms = entry->retry_after_ms ? entry->retry_after_ms : NEVER_MS;
+
+    return add_saturating(entry->failed_ms, MIN(wait_ms, queue->options.max_parked_ms));
 }
 
 const char *stage_queue_name(enum stage stage)
@@ -136,7 +141,7 @@ static void enter(struct pod_queue *queue, struct queued_pod *entry, enum stage 
         list_append(&queue->backing_off, &entry->link);
         queue->due_ms = MIN(queue->due_ms, backoff_end_ms(queue, entry));
     } else if (stage == STAGE_PARKED) {
-        list_append(lot_for(queue, entry->rejected_by), &entry->link);
+        list_append(lot_for(queue, entry), &entry->link);
         queue->due_ms = MIN(queue->due_ms, parking_end_ms(queue, entry));
     } else if (stage == STAGE_DECIDING) {
         list_append(&queue->deciding, &entry->link);
@@ -275,11 +280,13 @@ static void sweep(struct pod_queue *queue, int64_t now_ms)
     VEC_EACH(lot, &queue->lots) {
         EACH_QUEUED(entry, &(*lot)->pods)
         {
-            if (now_ms < parking_end_ms(queue, entry)) {
-                due_ms = MIN(due_ms, parking_end_ms(queue, entry));
-                break;
+            if (now_ms >= parking_end_ms(queue, entry)) {
+                retry(queue, entry, "UnschedulableTimeout", now_ms);
+                continue;
             }
-            retry(queue, entry, "UnschedulableTimeout", now_ms);
+            due_ms = MIN(due_ms, parking_end_ms(queue, entry));
+            if (!(*lot)->brief)
+                break;
         }
     }
     EACH_QUEUED(entry, &queue->backing_off)
@@ -309,6 +316,7 @@ struct queued_pod *pod_queue_pop(struct pod_queue *queue, int64_t now_ms)
     entry->tried_ms = now_ms;
     entry->rejected_by = 0;
     entry->missed = 0;
+    entry->retry_after_ms = 0;
     return entry;
 }
 
@@ -324,7 +332,7 @@ void pod_queue_bind(struct pod_queue *queue, struct queued_pod *entry)
 
 static void count_failure(struct pod_queue *queue, struct queued_pod *entry, int64_t now_ms)
 {
-    entry->failures++;
+    entry->failures = entry->retry_after_ms ? 1 : entry->failures + 1;
     entry->failed_ms = now_ms;
     entry->sequence = queue->sequence++;
 }
@@ -340,6 +348,7 @@ void pod_queue_reject(struct pod_queue *queue, struct queued_pod *entry, int64_t
 
 void pod_queue_fail(struct pod_queue *queue, struct queued_pod *entry, int64_t now_ms)
 {
+    entry->retry_after_ms = 0;
     count_failure(queue, entry, now_ms);
     move(queue, entry, STAGE_ERROR_BACKOFF, EVENT_FAILURE);
 }

@@ -32,13 +32,15 @@ struct queued_pod {
     int64_t first_tried_ms;
     int64_t tried_ms;
     int64_t failed_ms;
+    int64_t retry_after_ms; /* if not 0, a rejection parks it only this long, and does not count */
     struct list_link link;
 
     /* The scheduler's own. */
     struct flight *flight;
     struct pod_report *report;
     bool nominated;    /* it has been given a nomination, which its status may not show yet */
-    bool reconsidered; /* it has put off a preemption, to look again */
+    bool reconsidered; /* it has looked again, since the cluster changed while extenders were asked
+                        */
 };
 
 struct pod_queue_options {

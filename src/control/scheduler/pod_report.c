@@ -97,12 +97,16 @@ static bool shows(const struct pod *pod, enum pod_verdict verdict, const char *m
 void pod_report_failure(struct scheduler *scheduler, struct queued_pod *entry,
                         enum pod_verdict verdict, const char *message)
 {
+    bool shown = !entry->report && shows(entry->pod, verdict, message);
+
+    if (shown && entry->retry_after_ms)
+        return;
     pod_report_event(scheduler, entry->profile, entry->pod, NULL,
                      (struct kube_event){.warning = true,
                                          .reason = "FailedScheduling",
                                          .action = "Scheduling",
                                          .message = message});
-    if (!entry->report && shows(entry->pod, verdict, message))
+    if (shown)
         return;
 
     struct pod_report *report = report_for(scheduler, entry);
@@ -122,6 +126,8 @@ void pod_report_nomination(struct scheduler *scheduler, struct queued_pod *entry
 {
     if (!node_name && !entry->nominated && !pod_report_nominee_of(entry))
         return;
+    if (entry->nominated && !text_equal(atom_text(pod_report_nominee_of(entry)), node_name))
+        scheduler_note_release(scheduler, entry->pod);
 
     struct pod_report *report = report_for(scheduler, entry);
 

@@ -144,14 +144,10 @@ static void reviewed(void *context, const struct preemptions *preemptions, const
     scheduler_nudge(flight->scheduler);
     if (err) {
         cycle_fail(flight->scheduler, flight->entry, err->text);
-    } else if (flight->entry->missed & flight->entry->rejected_by && chosen &&
-               !flight->entry->reconsidered) {
-        /* Room may have come free meanwhile. Once is enough, or a busy cluster would starve it. */
-        flight->entry->reconsidered = true;
-        cycle_reject(flight->scheduler, flight->entry);
     } else if (chosen) {
-        flight->entry->reconsidered = false;
-        carry_out(flight, chosen);
+        if (!(flight->entry->missed & flight->entry->rejected_by) ||
+            !cycle_reconsider(flight->scheduler, flight->entry))
+            carry_out(flight, chosen);
     } else {
         flight->entry->rejected_by = ANY_PLUGIN;
         give_up(flight->scheduler, flight->entry, flight->message,
