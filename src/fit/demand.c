@@ -24,6 +24,7 @@ const uint64_t *demand_sites(struct world *world, struct demand *demand)
     buf_add_char(&key, demand->avoids_soft_taints ? 'S' : 's');
     memo_add_requirements(&key, class->node_selector);
     memo_add_terms(&key, &class->node_affinity);
+    memo_add_terms(&key, &demand->group->added_affinity);
     memo_add_tolerations(&key, class->tolerations);
     memo_add_pointer(&key, demand->group->storage);
     memo_add_requirements(&key, demand->group->confinement);
@@ -90,6 +91,19 @@ static void add_choices(struct world *world, struct demand *demand, struct choic
     }
 }
 
+static void add_profile_choices(struct world *world, struct demand *demand, struct choice_spec spec)
+{
+    const struct node_terms *added = &demand->group->added_affinity;
+    struct requirements so_far = spec.other;
+
+    if (!added->present)
+        add_choices(world, demand, spec, 0);
+    VEC_EACH(term, added) {
+        spec.other = requirements_intersect(world->arena, so_far, *term);
+        add_choices(world, demand, spec, 0);
+    }
+}
+
 void demand_list_choices(struct world *world, struct demand *demand)
 {
     const struct pod_class *class = demand->group->sample->class;
@@ -107,10 +121,10 @@ void demand_list_choices(struct world *world, struct demand *demand)
         spec.other = requirements_intersect(world->arena, spec.other, *demand->node_preference);
     mind_daemons(world, demand, &spec);
     if (!class->node_affinity.present)
-        add_choices(world, demand, spec, 0);
+        add_profile_choices(world, demand, spec);
     VEC_EACH(term, &class->node_affinity) {
         spec.own = requirements_intersect(world->arena, class->node_selector, *term);
-        add_choices(world, demand, spec, 0);
+        add_profile_choices(world, demand, spec);
     }
 }
 

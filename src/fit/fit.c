@@ -29,6 +29,9 @@ struct misfit fit_labels(const struct demand *demand, const struct site *site)
     if (!site_meets_terms(site, &class->node_affinity))
         return (struct misfit){MISFIT_SELECTOR,
                                .requirement = first_unmet(site, &class->node_affinity)};
+    if (!site_meets_terms(site, &demand->group->added_affinity))
+        return (struct misfit){MISFIT_SELECTOR,
+                               .requirement = first_unmet(site, &demand->group->added_affinity)};
     VEC_EACH(terms, &demand->group->storage->places)
         if (!site_meets_terms(site, terms))
             return (struct misfit){MISFIT_VOLUME, .requirement = first_unmet(site, terms)};

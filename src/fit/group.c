@@ -33,11 +33,13 @@ struct preferences {
     uint32_t capacity;
 };
 
-static const char *refusal_of(const struct pod *pod, const struct storage_need *storage,
-                              struct arena *arena)
+static const char *refusal_of(const struct group *group, struct arena *arena)
 {
+    const struct pod *pod = group->sample;
     const struct pod_class *class = pod->class;
-    int64_t choices = MAX(class->node_affinity.count, 1);
+    const struct storage_need *storage = group->storage;
+    int64_t choices = multiply_saturating(MAX(class->node_affinity.count, 1),
+                                          MAX(group->added_affinity.count, 1));
 
     if (class->refusal || class->unplannable)
         return class->refusal ? class->refusal : class->unplannable;
@@ -102,6 +104,8 @@ static struct group *group_new(struct world *world, const struct pod *pod,
                                const struct traits *traits, const struct storage_need *storage)
 {
     struct group *group = ARENA_NEW(world->arena, struct group);
+    const struct profile *profile =
+        profiles_find(world->options.profiles, pod->class->scheduler_name);
 
     traits = sharing_traits(world, traits, storage);
     *group = (struct group){
@@ -111,8 +115,10 @@ static struct group *group_new(struct world *world, const struct pod *pod,
         .traits = traits,
         .storage = storage,
         .need = need_of(world, pod, storage),
-        .refusal = refusal_of(pod, storage, world->arena),
     };
+    if (profile && profile->enabled & PLUGIN_BIT(PLUGIN_NODE_AFFINITY))
+        group->added_affinity = profile->added_affinity;
+    group->refusal = refusal_of(group, world->arena);
     group->need_alone = with_shared_volumes(world, group);
     vec_push_in(world->arena, &world->groups, group);
     VEC_EACH(check, &traits->checks)

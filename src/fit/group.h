@@ -34,9 +34,10 @@ struct group {
     const struct pod *sample;
     const struct traits *traits;
     const struct storage_need *storage;
-    const int64_t *need;       /* on any node */
-    const int64_t *need_alone; /* on one that has none of its shared volumes yet */
-    const char *refusal;       /* NULL, or why such a pod is not placed at all */
+    const int64_t *need;              /* on any node */
+    const int64_t *need_alone;        /* on one that has none of its shared volumes yet */
+    const char *refusal;              /* NULL, or why such a pod is not placed at all */
+    struct node_terms added_affinity; /* by its scheduler's profile */
 
     const struct group *original;    /* itself, unless it comes from group_confined */
     struct requirements confinement; /* asked of its node, beyond what the pod asks */

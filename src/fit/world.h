@@ -5,13 +5,15 @@
 #pragma once
 
 #include "fit/group.h"
+#include "model/profile.h"
 
 /* Zeroed options are the defaults. */
 struct fit_options {
     bool ignore_preferences;     /* PREFERENCE_POLICY=Ignore */
     bool min_values_best_effort; /* MIN_VALUES_POLICY=BestEffort */
     bool ignore_headroom;
-    double node_cost; /* dollars per hour that each node costs beyond its price */
+    double node_cost;         /* dollars per hour that each node costs beyond its price */
+    struct profiles profiles; /* of tenon's own scheduler, for their addedAffinity */
 };
 
 /* A pool that may not launch. */

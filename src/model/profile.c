@@ -26,3 +26,11 @@ const char *plugin_name(enum plugin plugin)
 
     return names[plugin];
 }
+
+const struct profile *profiles_find(struct profiles profiles, const struct atom *name)
+{
+    for (uint32_t i = 0; i < profiles.count; i++)
+        if (profiles.items[i].name == name)
+            return &profiles.items[i];
+    return NULL;
+}

@@ -101,3 +101,11 @@ struct profile {
     int32_t min_candidates_percentage;
     int32_t min_candidates;
 };
+
+struct profiles {
+    const struct profile *items;
+    uint32_t count;
+};
+
+/* The one for a schedulerName, or NULL. */
+const struct profile *profiles_find(struct profiles profiles, const struct atom *name);

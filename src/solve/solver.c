@@ -69,7 +69,7 @@ static void list_claims(struct plan *plan, const struct round *round, struct are
 struct fit_options solver_fit_options(const struct solve_options *options)
 {
     return (struct fit_options){options->ignore_preferences, options->min_values_best_effort,
-                                options->ignore_headroom, options->node_cost};
+                                options->ignore_headroom, options->node_cost, options->profiles};
 }
 
 struct plan *solver_plan(const struct snapshot *snapshot, const struct solve_options *options,

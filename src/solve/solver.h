@@ -11,6 +11,7 @@ struct solve_options {
     bool huddle_replicas;        /* do not spread each controller's pods over nodes and zones */
     bool ignore_headroom;        /* plan as if no pool reserved any, to learn its price */
     double node_cost;            /* dollars per hour that each node costs beyond its price */
+    struct profiles profiles;    /* of the scheduler in the same process; borrowed */
 };
 
 /* The part of the options that the engine takes. */

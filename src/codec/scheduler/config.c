@@ -220,10 +220,7 @@ void scheduler_config_free(struct scheduler_config *config)
 const struct profile *scheduler_config_profile(const struct scheduler_config *config,
                                                const struct atom *name)
 {
-    VEC_EACH(profile, &config->profiles)
-        if (profile->name == name)
-            return profile;
-    return NULL;
+    return profiles_find(config->profiles, name);
 }
 
 void scheduler_config_show(struct buf *out, const struct scheduler_config *config)

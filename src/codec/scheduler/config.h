@@ -46,10 +46,7 @@ struct client_config {
 
 struct scheduler_config {
     struct arena arena;
-    struct {
-        const struct profile *items; /* at least one; their names differ */
-        uint32_t count;
-    } profiles;
+    struct profiles profiles; /* at least one; their names differ */
     struct {
         const struct extender_config *items; /* in the order of calling: the ignorable last */
         uint32_t count;

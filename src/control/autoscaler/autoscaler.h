@@ -16,10 +16,9 @@
 struct autoscaler;
 
 struct autoscaler_settings {
-    int64_t batch_idle_ms;       /* a batch of pods ends once none has come for this long */
-    int64_t batch_max_ms;        /* and at the latest this long after its first */
-    bool steer;                  /* nominate planned pods to their nodes */
-    struct atoms own_schedulers; /* the schedulerNames that follow the plan unsteered; borrowed */
+    int64_t batch_idle_ms; /* a batch of pods ends once none has come for this long */
+    int64_t batch_max_ms;  /* and at the latest this long after its first */
+    bool steer;            /* nominate planned pods to their nodes */
     struct solve_options solve;
     int64_t validation_delay_ms; /* between finding a consolidation and checking it again */
     int64_t drift_timeout_ms;    /* for the pods that drift displaces to be Ready again */

@@ -7,16 +7,13 @@ const struct taint GATE = {KNOWN(TAINT_STEERING), KNOWN(VALUE_EMPTY), EFFECT_NO_
 
 bool pod_needs_steering(const struct autoscaler_settings *settings, const struct pod *pod)
 {
-    VEC_EACH(name, &settings->own_schedulers)
-        if (*name == pod->class->scheduler_name)
-            return false;
-    return settings->steer;
+    return settings->steer && !profiles_find(settings->solve.profiles, pod->class->scheduler_name);
 }
 
 bool claim_needs_gate(const struct autoscaler_settings *settings, const struct state *state,
                       const struct node_claim *claim, int64_t now_ms)
 {
-    if (!settings->steer || !settings->own_schedulers.count)
+    if (!settings->steer || !settings->solve.profiles.count)
         return settings->steer && claim->seats.count;
 
     SCOPED_ARENA(arena);

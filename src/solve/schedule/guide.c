@@ -206,7 +206,7 @@ static struct atoms openable(void *context, const struct spread_constraint *spre
     struct atoms values = {0};
 
     if (spread->topology_key != KNOWN(LABEL_HOSTNAME))
-        values = openings_for(guide->openings, guide->pod, spread->topology_key);
+        values = openings_for(guide->openings, guide->pod, guide->profile, spread->topology_key);
     guide->hindered |= values.count > 0;
     return values;
 }

@@ -89,21 +89,22 @@ static void note(struct openings *openings, struct answer *answer, const struct 
                 (struct opening){counter->key, {values.items, values.count}});
 }
 
-static struct answer *work_out(struct openings *openings, const struct pod *pod)
+static struct answer *work_out(struct openings *openings, const struct pod *pod,
+                               const struct profile *profile)
 {
     SCOPED_ARENA(scratch);
     struct answer *answer = ARENA_NEW(&openings->arena, struct answer);
     struct snapshot supply = {0};
     struct pod bare = *pod;
     const struct pod *pods[] = {&bare};
+    struct fit_options options = {.ignore_preferences = true, .profiles = {profile, 1}};
     struct group *group = NULL;
 
     bare.volume_claims = (struct texts){0};
     supply.objects[KIND_NODE_POOL] = list_kind(openings->state, KIND_NODE_POOL, &scratch);
     supply.objects[KIND_CATALOG] = list_kind(openings->state, KIND_CATALOG, &scratch);
 
-    struct world *world = world_new(&supply, &(struct fit_options){.ignore_preferences = true},
-                                    pods, 1, &group, &scratch);
+    struct world *world = world_new(&supply, &options, pods, 1, &group, &scratch);
 
     keep(openings, pod->class);
     if (group->refusal)
@@ -115,7 +116,8 @@ static struct answer *work_out(struct openings *openings, const struct pod *pod)
     return answer;
 }
 
-struct atoms openings_for(struct openings *openings, const struct pod *pod, const struct atom *key)
+struct atoms openings_for(struct openings *openings, const struct pod *pod,
+                          const struct profile *profile, const struct atom *key)
 {
     const void *class = pod->class;
 
@@ -128,7 +130,7 @@ struct atoms openings_for(struct openings *openings, const struct pod *pod, cons
     struct map_entry *entry = map_entry_for(openings->answers, (const void *)&class, sizeof(class));
 
     if (!entry->value)
-        entry->value = work_out(openings, pod);
+        entry->value = work_out(openings, pod, profile);
     VEC_EACH(opening, (const struct answer *)entry->value)
         if (opening->key == key)
             return opening->values;

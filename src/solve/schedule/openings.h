@@ -4,6 +4,7 @@
  * plan gives the pod a seat elsewhere. */
 #pragma once
 
+#include "model/profile.h"
 #include "state/state.h"
 
 struct openings;
@@ -12,4 +13,5 @@ struct openings *openings_new(struct state *state);
 void openings_free(struct openings *openings);
 
 /* For the key of one of the pod's required spreads. The list lasts until the state changes. */
-struct atoms openings_for(struct openings *openings, const struct pod *pod, const struct atom *key);
+struct atoms openings_for(struct openings *openings, const struct pod *pod,
+                          const struct profile *profile, const struct atom *key);

@@ -1,4 +1,5 @@
 #include "codec/encode.h"
+#include "codec/scheduler/config.h"
 #include "solve/manifests.h"
 #include "solve/solver.h"
 #include "support/scenario.h"
@@ -161,9 +162,57 @@ static void equal_snapshots_give_equal_plans(void **state)
     assert_string_equal(summary(a), summary(b));
 }
 
+static void a_booking_keeps_pods_where_the_last_plan_put_them(void **state)
+{
+    AUTO_SCENARIO struct scenario *scenario =
+        scenario_new(NODE("a", "8", "") NODE("b", "8", "") DEPLOYMENT("web", 3, "1", ""));
+    struct seat seat = {pod_seat_key(state_get_key(scenario->state, KIND_POD, "default/web-0")), 2};
+    const struct host *host = state_host_of_node(scenario->state, "b");
+
+    (void)state;
+    state_nominate(scenario->state, host, (struct seats){&seat, 1}, SCENARIO_NOW_MS + 1);
+    scenario_refresh(scenario);
+    assert_string_equal(summary(scenario), "a:1, b:2");
+    state_nominate(scenario->state, state_host_of_node(scenario->state, "b"),
+                   (struct seats){&seat, 1}, SCENARIO_NOW_MS);
+    scenario_refresh(scenario);
+    assert_string_equal(summary(scenario), "a:3");
+}
+
+static void a_profiles_added_affinity_binds_its_own_pods(void **state)
+{
+    AUTO_SCENARIO struct scenario *scenario = scenario_new(
+        POOL("default", C5, "", "") NODE("roomy", "64", "") DEPLOYMENT("plain", 1, "1", "")
+            DEPLOYMENT("confined", 1, "1", "schedulerName: picky,"));
+    struct error err = {0};
+    struct scheduler_config *config = scheduler_config_parse(
+        &scenario->interner,
+        "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, profiles: "
+        "[{schedulerName: picky, pluginConfig: [{name: NodeAffinity, args: {addedAffinity: "
+        "{requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: ["
+        "{matchExpressions: [{key: absent, operator: Exists}]}, {matchExpressions: [{key: "
+        "node.kubernetes.io/instance-type, operator: In, values: [c5.4xlarge]}]}]}}}}]}]}",
+        &err);
+
+    (void)state;
+    assert_ok(config, &err);
+
+    const struct plan *plan =
+        solver_plan(scenario->snapshot, &(struct solve_options){.profiles = config->profiles},
+                    &scenario->arena);
+
+    assert_int_equal(plan->claims.count, 1);
+    assert_string_equal(plan->claims.items[0].type->name->text, "c5.4xlarge");
+    assert_int_equal(plan->placements.count, 1);
+    assert_string_equal(plan->placements.items[0].pods.items[0]->meta.name, "plain-0");
+    scheduler_config_free(config);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_booking_keeps_pods_where_the_last_plan_put_them),
+        cmocka_unit_test(a_profiles_added_affinity_binds_its_own_pods),
         cmocka_unit_test(two_nodes_beat_one_when_they_cost_less),
         cmocka_unit_test(one_node_beats_two_at_the_same_price),
         cmocka_unit_test(existing_room_is_used_first),
