@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.manifests import deployment, manifest, pod
+from support.manifests import deployment, pod
 from support.scheduling import (
     HOST,
     TYPE,
@@ -12,56 +12,19 @@ from support.scheduling import (
     C,
     apart,
     node,
-    node_terms,
     one_of,
     pool,
     running,
     spread,
     with_metadata,
 )
-
-EBS = "ebs.csi.aws.com"
-
-
-def storage_class(provisioner=EBS, mode="WaitForFirstConsumer", **fields):
-    fields |= {"provisioner": provisioner, "volumeBindingMode": mode}
-    return manifest("storage.k8s.io/v1", "StorageClass", "disk", **fields)
-
-
-def claim(name="data", mode="ReadWriteOnce", size="1Gi", **spec):
-    spec |= {"accessModes": [mode], "resources": {"requests": {"storage": size}}}
-    return manifest("v1", "PersistentVolumeClaim", name, spec={"storageClassName": "disk"} | spec)
-
-
-def volume(name, *places, size="1Gi", **spec):
-    """It may be used where any of `places` holds."""
-    spec |= {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": size}}
-    spec["nodeAffinity"] = {"required": node_terms(*([place] for place in places))}
-    return manifest("v1", "PersistentVolume", name, spec={"storageClassName": "disk"} | spec)
-
-
-def bound(name, *zones, **fields):
-    places = [one_of(ZONE, zone) for zone in zones]
-    disk = volume(f"pv-{name}", *places, csi={"driver": EBS, "volumeHandle": name})
-    return claim(name, volumeName=f"pv-{name}", **fields), disk
-
-
-def mounts(*names):
-    claims = [{"claimName": name} for name in names]
-    return {
-        "volumes": [{"name": f"v{i}", "persistentVolumeClaim": c} for i, c in enumerate(claims)]
-    }
+from support.storage import EBS, attach_limit, bound, claim, mounts, storage_class, volume
 
 
 def stateful_set(replicas, **spec):
     made = deployment("db", replicas, cpu="10m", memory="1Mi", **spec) | {"kind": "StatefulSet"}
     made["spec"]["volumeClaimTemplates"] = [claim()]
     return made
-
-
-def attach_limit(name, count):
-    drivers = [{"name": EBS, "nodeID": name, "allocatable": {"count": count}}]
-    return manifest("storage.k8s.io/v1", "CSINode", name, spec={"drivers": drivers})
 
 
 def test_bound_volumes_fix_the_zone(solve):
