@@ -30,7 +30,8 @@ bool extenders_bind_for(const struct extenders *extenders, const struct pod *pod
 typedef void extenders_advice_fn(void *context, const struct node_advice *advice, uint32_t count,
                                  const struct error *err);
 
-/* Filters the nodes by each extender in turn, then has all score those that are left. */
+/* For a pod that they advise on. Filters the nodes by each extender in turn, then has all score
+ * those that are left. */
 struct operation *extenders_advise(struct extenders *extenders, const struct pod *pod,
                                    struct texts node_names, extenders_advice_fn *done,
                                    void *context);
@@ -39,7 +40,7 @@ struct operation *extenders_advise(struct extenders *extenders, const struct pod
 typedef void extenders_preemptions_fn(void *context, const struct preemptions *preemptions,
                                       const struct error *err);
 
-/* An extender may name any pod of a candidate's node as a victim; `state` resolves them. */
+/* An extender may name as a victim any pod of lower priority that `state` has on the node. */
 struct operation *extenders_preempt(struct extenders *extenders, struct state *state,
                                     const struct pod *pod, const struct preemptions *candidates,
                                     extenders_preemptions_fn *done, void *context);
