@@ -4,6 +4,8 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/bufferevent_ssl.h>
 #include <event2/http.h>
 #include <netdb.h>
 #include <stdio.h>
@@ -11,7 +13,10 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/list.h"
 #include "base/map.h"
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
 
 enum {
     REQUEST_LIMIT = 32 << 10,
@@ -28,37 +33,110 @@ struct server {
     struct evhttp *http;
     struct map routes;
     int port;
+    struct tls_server *tls;
+    server_guard_fn *guard;
+    void *guard_context;
+    struct list exchanges;
 };
 
-static void on_request(struct evhttp_request *exchange, void *context)
+/* libevent keeps a request until it is answered, even if its client has gone. */
+struct server_exchange {
+    struct list_link link;
+    struct server *server;
+    struct evhttp_request *wire;
+    struct arena arena;
+    struct server_request request;
+    struct operation *guarding;
+};
+
+static void answer(struct server_exchange *exchange, const struct server_response *response)
 {
-    const struct server *server = context;
-    const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(exchange);
-    const char *path = evhttp_uri_get_path(uri);
-    const char *query = evhttp_uri_get_query(uri);
-    const struct route *route = path ? map_get(&server->routes, path) : NULL;
-    struct server_response response = {HTTP_OK, "text/plain; charset=utf-8"};
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(exchange);
+    struct evkeyvalq *headers = evhttp_request_get_output_headers(exchange->wire);
+
+    evhttp_add_header(headers, "Content-Type", response->content_type);
+    evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
+    if (!exchange->request.head)
+        evbuffer_add(evhttp_request_get_output_buffer(exchange->wire), buf_text(&response->body),
+                     response->body.length);
+    evhttp_send_reply(exchange->wire, response->status, NULL, NULL);
+    list_remove(&exchange->link);
+    operation_free(exchange->guarding);
+    arena_done(&exchange->arena);
+    free(exchange);
+}
+
+void server_refuse(struct server_exchange *exchange, const struct server_response *response)
+{
+    answer(exchange, response);
+}
+
+void server_admit(struct server_exchange *exchange)
+{
+    const struct route *route = map_get(&exchange->server->routes, exchange->request.path);
+    struct server_response response = {HTTP_OK, PLAIN_TEXT};
 
     if (route) {
-        route->handle(route->context, &(struct server_request){path, query ? query : ""},
-                      &response);
+        route->handle(route->context, &exchange->request, &response);
     } else {
         response.status = HTTP_NOTFOUND;
         buf_add_text(&response.body, "not found\n");
     }
-    evhttp_add_header(headers, "Content-Type", response.content_type);
-    evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
-    if (evhttp_request_get_command(exchange) != EVHTTP_REQ_HEAD)
-        evbuffer_add(evhttp_request_get_output_buffer(exchange), buf_text(&response.body),
-                     response.body.length);
-    evhttp_send_reply(exchange, response.status, NULL, NULL);
+    answer(exchange, &response);
     buf_done(&response.body);
 }
 
-/* Returns the socket, or -1 with errno set. */
-static int listen_on(const char *address, int port)
+static const char *bearer_token(struct evhttp_request *wire)
 {
+    static const char SCHEME[] = "Bearer ";
+    const char *value = evhttp_find_header(evhttp_request_get_input_headers(wire), "Authorization");
+    size_t length = strlen(SCHEME);
+
+    return value && strncasecmp(value, SCHEME, length) == 0 && value[length] ? value + length
+                                                                             : NULL;
+}
+
+static void on_request(struct evhttp_request *wire, void *context)
+{
+    struct server *server = context;
+    const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(wire);
+    const char *path = evhttp_uri_get_path(uri);
+    const char *query = evhttp_uri_get_query(uri);
+    struct server_exchange *exchange = NEW(struct server_exchange);
+
+    *exchange = (struct server_exchange){
+        .server = server,
+        .wire = wire,
+        .request = {path ? path : "", query ? query : "",
+                    evhttp_request_get_command(wire) == EVHTTP_REQ_HEAD, bearer_token(wire)},
+    };
+    list_append(&server->exchanges, &exchange->link);
+    if (server->tls) {
+        struct bufferevent *stream =
+            evhttp_connection_get_bufferevent(evhttp_request_get_connection(wire));
+
+        exchange->request.client =
+            tls_server_identify(server->tls, bufferevent_openssl_get_ssl(stream), &exchange->arena);
+    }
+    if (server->guard)
+        exchange->guarding = server->guard(server->guard_context, &exchange->request, exchange);
+    else
+        server_admit(exchange);
+}
+
+static struct bufferevent *new_tls_stream(struct event_base *base, void *tls)
+{
+    struct bufferevent *stream = bufferevent_openssl_socket_new(
+        base, -1, tls_server_accept(tls), BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE);
+
+    if (!stream) /* libevent would fall back on plain HTTP */
+        abort();
+    return stream;
+}
+
+/* Returns the socket, or -1 with errno set. */
+static int listen_on(const char *address, const struct server_options *options)
+{
+    int port = options->port;
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
     struct addrinfo *found = NULL;
     char service[16];
@@ -73,6 +151,7 @@ static int listen_on(const char *address, int port)
 
     if (listener >= 0) {
         setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+        setsockopt(listener, SOL_SOCKET, SO_REUSEPORT, &(int){options->share_port}, sizeof(int));
         setsockopt(listener, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
         if (bind(listener, found->ai_addr, found->ai_addrlen) != 0 ||
             listen(listener, BACKLOG) != 0) {
@@ -100,10 +179,10 @@ static int port_of(int listener)
 struct server *server_new(struct loop *loop, const struct server_options *options,
                           struct error *err)
 {
-    int listener = listen_on(options->address ? options->address : "::", options->port);
+    int listener = listen_on(options->address ? options->address : "::", options);
 
     if (listener < 0 && !options->address && errno != EADDRINUSE) /* a host without IPv6 */
-        listener = listen_on("0.0.0.0", options->port);
+        listener = listen_on("0.0.0.0", options);
     if (listener < 0) {
         error_set(err, ERROR_FAILED, "cannot listen on %s:%d: %s",
                   options->address ? options->address : "", options->port, strerror(errno));
@@ -112,7 +191,8 @@ struct server *server_new(struct loop *loop, const struct server_options *option
 
     struct server *server = NEW(struct server);
 
-    *server = (struct server){.http = evhttp_new(loop_event_base(loop)), .port = port_of(listener)};
+    *server = (struct server){
+        .http = evhttp_new(loop_event_base(loop)), .port = port_of(listener), .tls = options->tls};
     if (!server->http || evhttp_accept_socket(server->http, listener) != 0)
         abort();
     evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
@@ -120,6 +200,8 @@ struct server *server_new(struct loop *loop, const struct server_options *option
     evhttp_set_max_body_size(server->http, REQUEST_LIMIT);
     evhttp_set_timeout(server->http, TIMEOUT_SECONDS);
     evhttp_set_gencb(server->http, on_request, server);
+    if (server->tls)
+        evhttp_set_bevcb(server->http, new_tls_stream, server->tls);
     return server;
 }
 
@@ -127,6 +209,11 @@ void server_free(struct server *server)
 {
     if (!server)
         return;
+    for (struct list_link *link = server->exchanges.first, *next = NULL; link; link = next) {
+        next = link->next;
+        answer(CONTAINER_OF(link, struct server_exchange, link),
+               &(struct server_response){HTTP_SERVUNAVAIL, PLAIN_TEXT});
+    }
     evhttp_free(server->http);
     map_done_with(&server->routes, free);
     free(server);
@@ -143,4 +230,10 @@ void server_route(struct server *server, const char *path, server_route_fn *hand
 
     *route = (struct route){handle, context};
     free(map_put(&server->routes, path, route));
+}
+
+void server_guard(struct server *server, server_guard_fn *guard, void *context)
+{
+    server->guard = guard;
+    server->guard_context = context;
 }
