@@ -49,10 +49,6 @@ const struct makeup *pod_makeup_decode(struct decoder *d, const struct json *spe
         add_pod_image(d, &list, json_get(container, "image"));
     JSON_EACH(container, field_objects(d, spec, "containers"))
         add_pod_image(d, &list, json_get(container, "image"));
-    draft->container_count = list.all.count;
-    JSON_EACH(volume, field_objects(d, spec, "volumes"))
-        if (json_get(volume, "image"))
-            add_pod_image(d, &list, json_get(json_get(volume, "image"), "reference"));
     return finish(d, draft, &list);
 }
 

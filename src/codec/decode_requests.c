@@ -181,7 +181,7 @@ static void add_holder(struct sums *sums, const struct entry *last, quantity_mil
 
 struct settlement {
     struct resource request;
-    int64_t padded;
+    int64_t padded; /* without pod-level requests */
     bool stated;
     bool at_pod_level;
 };
@@ -206,8 +206,8 @@ static struct settlement settle(const struct entry **cursor, const struct entry 
             amount = entry->figure == FIGURE_IN_USE ? MAX(amount, entry->amount) : entry->amount;
         if (entry + 1 < end && entry[1].name == name && entry[1].position == entry->position)
             continue;
-        padded.in_containers = sums.in_containers;
-        add_holder(&padded, entry, entry->figure == FIGURE_PADDING ? entry->amount : amount);
+        if (entry->holder != HOLDER_POD)
+            add_holder(&padded, entry, entry->figure == FIGURE_PADDING ? entry->amount : amount);
         if (entry->figure != FIGURE_PADDING)
             add_holder(&sums, entry, amount);
         amount = 0;

@@ -17,7 +17,7 @@ static bool is_makeup(const void *item, const void *key)
     const struct makeup *b = key;
 
     return same_requests(a->arriving, b->arriving) && same_requests(a->resident, b->resident) &&
-           a->container_count == b->container_count && a->images.count == b->images.count &&
+           a->images.count == b->images.count &&
            (!a->images.count ||
             !memcmp(a->images.items, b->images.items, a->images.count * sizeof(struct image)));
 }

@@ -18,12 +18,12 @@ struct image {
 struct makeup {
     struct shared shared;
 
-    /* A pod's. The two differ only if it has pod-level requests. */
+    /* A pod's. They differ only in that the first overlooks pod-level requests, as in
+     * kube-scheduler 1.34. */
     struct padded_requests arriving; /* while it is being placed */
     struct padded_requests resident; /* once it is on a node */
-    uint32_t container_count;        /* init containers too */
 
-    /* A pod has one for each container, then those of its image volumes. A node has one for each
+    /* A pod has one for each container, init containers too. A node has one for each
      * name of each image that it holds. */
     struct {
         const struct image *items;

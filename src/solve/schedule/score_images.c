@@ -116,14 +116,14 @@ void score_images(const struct sheet *sheet, struct image_index *index)
     struct picture *picture = sheet->attempt->picture;
     const struct makeup *makeup = sheet->attempt->pod->makeup;
     int64_t weight = sheet_weight(sheet, PLUGIN_IMAGE_LOCALITY);
-    int64_t most = MOST_BYTES_PER_CONTAINER * makeup->container_count;
+    int64_t most = MOST_BYTES_PER_CONTAINER * makeup->images.count;
     bool held = false;
 
     if (!weight || !map_count(&index->holdings))
         return;
     memset(sheet->raw, 0, sheet->feasible.count * sizeof(*sheet->raw));
-    for (uint32_t i = 0; i < makeup->container_count; i++) {
-        struct holding *holding = find_holding(index, &makeup->images.items[i]);
+    VEC_EACH(image, &makeup->images) {
+        struct holding *holding = find_holding(index, image);
 
         if (!holding)
             continue;
@@ -132,7 +132,7 @@ void score_images(const struct sheet *sheet, struct image_index *index)
         int64_t worth = (int64_t)MIN((double)holding->size_bytes * share, (double)most);
 
         if (!knows_slots(index, holding))
-            find_slots(picture, holding, makeup->images.items[i].name);
+            find_slots(picture, holding, image->name);
         for (uint32_t j = 0; j < sheet->feasible.count; j++)
             sheet->raw[j] =
                 MIN(sheet->raw[j] + worth * holding->on_slot[sheet->feasible.items[j]], most);
