@@ -12,6 +12,7 @@ struct scheduler *scheduler_start_take(struct process *process, struct kube_conf
         .qps = MAX(config->client.qps, 0),
         .burst = (int)config->client.burst,
         .needs_lease = config->election.enabled,
+        .busy = true,
     };
     struct kube_election_options election = {
         .namespace = config->election.namespace,

@@ -15,6 +15,7 @@ struct kube_cluster_options {
     int burst;
     bool read_only;         /* refuses every write, a Lease's too */
     bool needs_lease;       /* the gate starts shut, and an election opens it */
+    bool busy;              /* it makes several calls for every pod */
     const char *user_agent; /* NULL for "tenon/VERSION"; also names the field manager */
     struct log log;
     struct metrics *metrics; /* may be NULL */

@@ -28,6 +28,7 @@ struct http_request {
     int64_t timeout_ms;      /* for the whole exchange; 0 for none */
     int64_t idle_timeout_ms; /* between bytes of the response; 0 for none */
     size_t body_limit;       /* of a collected body; 0 for the default */
+    bool frequent; /* thousands like it may follow, which is worth a connection of their own */
 };
 
 struct http_response {

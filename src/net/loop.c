@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "net/process.h"
+#include "net/session.h"
 #include "net/transport.h"
 #include "net/worker.h"
 
@@ -109,6 +110,7 @@ void loop_free(struct loop *loop)
 {
     if (!loop)
         return;
+    sessions_done(&loop->pools);
     pools_done(&loop->pools);
     arena_done(&loop->signals);
     if (loop->alarm)

@@ -7,9 +7,6 @@
 #include "base/alloc.h"
 #include "net/encoding.h"
 
-/* Shorter than the minute or more after which load balancers drop idle connections. */
-#define IDLE_MS (50 * SECOND_MS)
-
 struct pool {
     struct pools *pools;
     struct buf key; /* in pools->open; empty once it is retired */
@@ -65,7 +62,7 @@ static void close_if_unused(struct pool *pool)
     if (pool->key.length == 0)
         pool_free(pool);
     else if (!timer_is_set(&pool->idle))
-        timer_after(&pool->idle, IDLE_MS);
+        timer_after(&pool->idle, POOL_IDLE_MS);
 }
 
 static void advance(struct pool *pool, curl_socket_t socket, int flags)
@@ -82,7 +79,8 @@ static void advance(struct pool *pool, curl_socket_t socket, int flags)
 
         struct transfer *transfer = (struct transfer *)private;
 
-        leave(pool, transfer);
+        if (!transfer->stays || result != CURLE_OK)
+            leave(pool, transfer);
         transfer->finished(transfer, result);
     }
     close_if_unused(pool);
@@ -145,19 +143,25 @@ static struct pool *pool_new(struct pools *pools, const struct buf *key)
     return pool;
 }
 
-static struct pool *pool_for(struct pools *pools, const struct http_request *request)
+void pool_key(struct buf *key, const struct http_request *request)
 {
     const struct http_connection *connection = &request->connection;
     const char *parts[] = {connection->pool, connection->server_name, connection->proxy_url,
                            connection->ca_pem, connection->certificate_pem};
+
+    buf_add_char(key, connection->insecure ? 'i' : 'v');
+    url_authority(key, request->url);
+    for (size_t i = 0; i < LENGTH(parts); i++) {
+        buf_add_char(key, '\0');
+        buf_add_text(key, parts[i] ? parts[i] : "");
+    }
+}
+
+static struct pool *pool_for(struct pools *pools, const struct http_request *request)
+{
     SCOPED_BUF(key);
 
-    buf_add_char(&key, connection->insecure ? 'i' : 'v');
-    url_authority(&key, request->url);
-    for (size_t i = 0; i < LENGTH(parts); i++) {
-        buf_add_char(&key, '\0');
-        buf_add_text(&key, parts[i] ? parts[i] : "");
-    }
+    pool_key(&key, request);
 
     struct map_entry *entry = map_entry_for(&pools->open, key.data, key.length);
 

@@ -10,6 +10,9 @@
 #include "base/map.h"
 #include "net/platform.h"
 
+/* Shorter than the minute or more after which load balancers drop idle connections. */
+#define POOL_IDLE_MS (50 * SECOND_MS)
+
 struct event_base;
 
 /* Set the first two members. */
@@ -17,18 +20,23 @@ struct pools {
     struct platform *platform;
     struct event_base *base;
     struct map open;
+    struct map sessions; /* see net/session.h */
 };
 
 struct transfer {
     CURL *easy;
     struct pool *pool; /* NULL unless it is under way */
+    bool stays;        /* in its pool after a success, as a handle that only connects must */
 
-    /* Called once it has left its pool. It must not start or cancel a transfer. */
+    /* Called once it is over. It must not start or cancel a transfer. */
     void (*finished)(struct transfer *transfer, CURLcode result);
 };
 
 /* No transfer may be under way. */
 void pools_done(struct pools *pools);
+
+/* Appends what tells apart the requests that cannot share a connection. */
+void pool_key(struct buf *key, const struct http_request *request);
 
 void transfer_start(struct pools *pools, struct transfer *transfer,
                     const struct http_request *request);
