@@ -1,4 +1,6 @@
 /* Calls: their form, errors, retries, pacing, gate and credentials; and Events on top of them. */
+#include <string.h>
+
 #include "base/alloc.h"
 #include "kube/events.h"
 #include "kube/script.h"
@@ -297,6 +299,62 @@ static void a_flood_of_events_is_bounded(void **state)
     kube_recorder_free(recorder);
 }
 
+static void bulk_events_have_the_newer_form_and_become_a_series(void **state)
+{
+    struct script *script = *state;
+    struct kube_recorder *recorder = kube_recorder_new_bulk(script->cluster, "host");
+    AUTO_FREE char *note = xprintf("%01023d\u00e9", 0);
+    struct kube_event event = {&KUBE_PODS,
+                               "ns",
+                               "low",
+                               "u",
+                               false,
+                               "Preempted",
+                               note,
+                               .controller = "mine",
+                               .action = "Preempting",
+                               .related = {"ns", "high", "v"}};
+
+    kube_record(recorder, &event);
+
+    struct fake_exchange *write =
+        script_expect(script, "POST /apis/events.k8s.io/v1/namespaces/ns/events");
+
+    assert_body_has(write, "'related':{'apiVersion':'v1','kind':'Pod','name':'high'");
+    assert_body_has(write, "000','action':'Preempting'");
+    assert_body_has(write, "'reportingController':'mine','reportingInstance':'mine-host'");
+    assert_null(strstr(write->request.body, "series"));
+    script_answer(script, write, 201, "{}");
+    kube_record(recorder, &event);
+    write = script_expect(script, "PATCH /apis/events.k8s.io/v1/namespaces/ns/events/low.");
+    assert_body_has(write, "{'series':{'count':2,'lastObservedTime':'2026-06-01T12:00:00.");
+    kube_recorder_free(recorder);
+}
+
+static void a_burst_of_bulk_events_waits_for_the_rate_limit(void **state)
+{
+    struct script *script = *state;
+    int written = 0;
+
+    script_connect(script, NULL, (struct kube_cluster_options){.qps = 1000, .burst = 100});
+    script->fake->serve = accept_all;
+    script->fake->serve_context = &written;
+
+    struct kube_recorder *recorder = kube_recorder_new_bulk(script->cluster, "host");
+
+    for (int i = 0; i < 6000; i++) {
+        AUTO_FREE char *name = xprintf("p%d", i);
+
+        kube_record(recorder, &(struct kube_event){&KUBE_PODS, "ns", name, "u", false, "R", "m",
+                                                   .controller = "c", .action = "A"});
+    }
+    fake_platform_run(script->fake, 3 * SECOND_MS);
+    assert_in_range(written, 2900, 3100);
+    fake_platform_run(script->fake, 4 * SECOND_MS);
+    assert_int_equal(written, 6000);
+    kube_recorder_free(recorder);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -312,6 +370,8 @@ int main(void)
         SCRIPTED_TEST(a_missing_plugin_gives_its_hint),
         SCRIPTED_TEST(repeated_events_are_folded),
         SCRIPTED_TEST(a_flood_of_events_is_bounded),
+        SCRIPTED_TEST(bulk_events_have_the_newer_form_and_become_a_series),
+        SCRIPTED_TEST(a_burst_of_bulk_events_waits_for_the_rate_limit),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

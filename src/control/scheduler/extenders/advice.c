@@ -154,8 +154,7 @@ static void on_scored(void *context, const struct json *reply, const struct erro
 
     if (!failure && read_scores(inquiry, reply, scores, &err))
         for (uint32_t i = 0; i < consultation->count; i++)
-            consultation->items[i].score +=
-                scores[i] * SCORE_SCALE * MIN(config->weight, INT32_MAX);
+            consultation->items[i].score += scores[i] * SCORE_SCALE * config->weight;
     else
         extender_overlook(inquiry->extender, config->prioritize_verb, failure ? failure : &err);
     if (--consultation->scores_awaited == 0)

@@ -8,8 +8,9 @@
 #include "net/encoding.h"
 
 #define FILE_LIMIT ((size_t)1 << 20)
-#define REPLY_ALLOWANCE ((size_t)8 << 20) /* beyond twice the question, which a reply may repeat \
-                                           */
+#define REPLY_ALLOWANCE                                                      \
+    ((size_t)8 << 20) /* beyond twice the question, which a reply may repeat \
+                       */
 #define REREAD_MS (10 * SECOND_MS)
 
 struct question {
