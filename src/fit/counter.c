@@ -1,6 +1,7 @@
 #include "fit/counter.h"
 
 #include "base/hash.h"
+#include "fit/memo.h"
 
 struct tally_entry {
     const void *domain;
@@ -49,6 +50,27 @@ static void tally_add(struct tally *tally, const void *domain, int32_t change, s
 static bool is_known(const void *domain)
 {
     return domain && domain != &label_undecided;
+}
+
+struct scope scope_make(const struct pod_class *class, const struct spread_constraint *spread,
+                        struct atoms needed_keys)
+{
+    return (struct scope){spread->topology_key, class, spread->honor_affinity, spread->honor_taints,
+                          needed_keys};
+}
+
+void scope_add_to_memo(struct buf *key, const struct scope *scope)
+{
+    memo_add_number(key, scope->honor_affinity << 1 | scope->honor_taints);
+    memo_add_pointer(key, scope->key);
+    if (scope->honor_affinity) {
+        memo_add_requirements(key, scope->class->node_selector);
+        memo_add_terms(key, &scope->class->node_affinity);
+    }
+    if (scope->honor_taints)
+        memo_add_tolerations(key, scope->class->tolerations);
+    VEC_EACH(needed, &scope->needed_keys)
+        memo_add_pointer(key, *needed);
 }
 
 bool scope_includes(const struct scope *scope, const struct site *site)
@@ -154,7 +176,7 @@ static int32_t spread_floor(const struct check *check)
         return daemon_floor(check);
     if (!counter->floor.known || counter->floor.scope_changes != counter->scope->changes)
         find_floor(counter);
-    return counter->floor.domains < check->min_domains ? 0 : counter->floor.least;
+    return skew_floor(counter->floor.least, counter->floor.domains, check->min_domains);
 }
 
 bool check_relies_on_daemons(const struct check *check)
@@ -195,10 +217,9 @@ bool check_passes(const struct check *check, const struct site *site)
     case CHECK_SPREAD:
         if (counter->by_host && !site->host)
             return count + check->self <= check_host_limit(check);
-        return is_known(domain) && count + check->self - spread_floor(check) <= check->max_skew;
+        return is_known(domain) && skew_allows(count, check->self, spread_floor(check), check->max_skew);
     case CHECK_AFFINITY:
-        /* The first pod of a set with affinity for itself may go anywhere. */
-        return is_known(domain) && (count > 0 || (check->self && !*counter->total) ||
+        return is_known(domain) && (affinity_allows(count, check->self, *counter->total) ||
                                     (!site->host && check_relies_on_daemons(check)));
     case CHECK_ANTI_AFFINITY:
     case CHECK_REPELLED:

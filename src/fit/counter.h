@@ -67,6 +67,13 @@ struct check {
 void tally_init(struct tally *tally, struct arena *arena);
 int32_t tally_get(const struct tally *tally, const void *domain);
 
+/* It counts no sites yet, and borrows from its arguments. */
+struct scope scope_make(const struct pod_class *class, const struct spread_constraint *spread,
+                        struct atoms needed_keys);
+
+/* Appends all that decides which sites are within it, and their domains. */
+void scope_add_to_memo(struct buf *key, const struct scope *scope);
+
 /* For a planned site, every label that the scope asks about must be pinned. */
 bool scope_includes(const struct scope *scope, const struct site *site);
 
@@ -96,5 +103,23 @@ bool check_shuns_daemons(const struct check *check);
 
 /* The most pods of the counter, this one included, that the check allows on a new node. */
 int32_t check_host_limit(const struct check *check);
+
+/* The count that skew is measured from, given the least of those in `domains` domains. */
+static inline int32_t skew_floor(int32_t least, int32_t domains, int32_t min_domains)
+{
+    return domains < min_domains ? 0 : least;
+}
+
+/* Whether a pod may join a domain of `count` pods. `self` is as in struct check. */
+static inline bool skew_allows(int32_t count, bool self, int32_t floor, int32_t max_skew)
+{
+    return count + self - floor <= max_skew;
+}
+
+/* The first pod of a set with affinity for itself may go anywhere. */
+static inline bool affinity_allows(int32_t count, bool self, int64_t total)
+{
+    return count > 0 || (self && !total);
+}
 
 bool check_passes(const struct check *check, const struct site *site);

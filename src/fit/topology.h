@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fit/counter.h"
+#include "fit/matcher.h"
 
 struct counters {
     struct counter **items;
@@ -26,7 +27,6 @@ struct traits {
 };
 
 struct topology {
-    const struct snapshot *snapshot;
     struct arena *arena;
     bool ignore_preferences;
     struct counters counters;
@@ -34,9 +34,7 @@ struct topology {
 
     struct map *traits;
     struct map *memo;
-    struct map *matchers_by_label;
-    VEC(struct matcher *) unindexed_matchers;
-    uint32_t matcher_count;
+    struct matcher_index matchers;
 };
 
 void topology_init(struct topology *topology, const struct snapshot *snapshot,
