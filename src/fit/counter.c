@@ -78,6 +78,11 @@ bool scope_includes(const struct scope *scope, const struct site *site)
     VEC_EACH(key, &scope->needed_keys)
         if (!site_domain(site, *key))
             return false;
+    return scope_admits(scope, site);
+}
+
+bool scope_admits(const struct scope *scope, const struct site *site)
+{
     if (scope->honor_taints && taints_untolerated(site->taints, scope->class->tolerations, false))
         return false;
     return !scope->honor_affinity || site_selected_by(site, scope->class);
@@ -217,7 +222,8 @@ bool check_passes(const struct check *check, const struct site *site)
     case CHECK_SPREAD:
         if (counter->by_host && !site->host)
             return count + check->self <= check_host_limit(check);
-        return is_known(domain) && skew_allows(count, check->self, spread_floor(check), check->max_skew);
+        return is_known(domain) &&
+               skew_allows(count, check->self, spread_floor(check), check->max_skew);
     case CHECK_AFFINITY:
         return is_known(domain) && (affinity_allows(count, check->self, *counter->total) ||
                                     (!site->host && check_relies_on_daemons(check)));

@@ -77,6 +77,9 @@ void scope_add_to_memo(struct buf *key, const struct scope *scope);
 /* For a planned site, every label that the scope asks about must be pinned. */
 bool scope_includes(const struct scope *scope, const struct site *site);
 
+/* The same by its policies for taints and node affinity alone. */
+bool scope_admits(const struct scope *scope, const struct site *site);
+
 /* Counts a real site in or out of the scope's domains. */
 void scope_count_site(struct scope *scope, const struct site *site, int32_t change,
                       struct arena *arena);

@@ -23,7 +23,7 @@ static void add_label_keys(struct selector *selector, const struct pod *pod, str
 }
 
 struct clause clause_of_term(const struct pod *pod, const struct pod_term *term,
-                                 struct arena *arena)
+                             struct arena *arena)
 {
     struct clause clause = {term->namespaces, term->namespace_selector, term->selector};
 
@@ -85,8 +85,7 @@ static void index_matcher(struct matcher_index *index, struct matcher *matcher)
             continue;
 
         struct label label = {requirement->key, requirement->items[0]};
-        const struct matchers *filed =
-            map_get_bytes(index->by_label, &label, sizeof(label));
+        const struct matchers *filed = map_get_bytes(index->by_label, &label, sizeof(label));
         uint32_t load = requirement->count + (filed ? filed->count : 0);
 
         if (load < best_load) {
@@ -139,7 +138,8 @@ static void add_clause(struct matcher_index *index, struct matcher *matcher, str
     struct arena *arena = index->arena;
 
     if (index->copies) {
-        clause.namespaces.items = copy_atoms(arena, clause.namespaces.items, clause.namespaces.count);
+        clause.namespaces.items =
+            copy_atoms(arena, clause.namespaces.items, clause.namespaces.count);
         copy_requirements(arena, &clause.namespace_selector.requirements);
         copy_requirements(arena, &clause.selector.requirements);
     }
@@ -183,8 +183,7 @@ static bool in_namespaces(const struct matcher_index *index, const struct clause
     if (!clause->namespace_selector.present)
         return false;
 
-    const struct object *namespace =
-        index->find_namespace(index->source, name);
+    const struct object *namespace = index->find_namespace(index->source, name);
 
     /* The API server gives each namespace its name as a label, which files need not show. */
     VEC_EACH(requirement, &clause->namespace_selector.requirements) {

@@ -129,7 +129,7 @@ static void add_spread(struct topology *topology, struct traits *traits, const s
 }
 
 static struct matcher_use *term_matcher(struct topology *topology, const struct pod *pod,
-                                    const struct pod_term *term)
+                                        const struct pod_term *term)
 {
     struct clause clause = clause_of_term(pod, term, topology->arena);
 
@@ -139,7 +139,8 @@ static struct matcher_use *term_matcher(struct topology *topology, const struct 
 static void add_rules(struct topology *topology, struct traits *traits, const struct pod *pod)
 {
     struct clauses required = clauses_of_required_affinity(pod, topology->arena);
-    struct matcher_use *attractors = required.count ? use_for(topology, required.items, required.count) : NULL;
+    struct matcher_use *attractors =
+        required.count ? use_for(topology, required.items, required.count) : NULL;
 
     VEC_EACH(spread, &pod->class->spreads)
         if (!spread->soft || !topology->ignore_preferences)

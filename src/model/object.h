@@ -28,6 +28,8 @@ enum kind {
     KIND_COUNT,
 };
 
+#define KIND_BIT(kind) (UINT32_C(1) << (kind))
+
 /* The first member, `meta`, of every kind's struct. */
 struct object {
     uint32_t refs;

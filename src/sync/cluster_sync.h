@@ -11,7 +11,6 @@
 
 struct cluster_sync;
 
-#define KIND_BIT(kind) (UINT32_C(1) << (kind))
 #define ALL_KINDS (KIND_BIT(KIND_COUNT) - 1)
 
 /* Both must outlive it. It follows nothing at first. */

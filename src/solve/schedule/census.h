@@ -26,6 +26,25 @@ const struct census *census_of_spread(struct picture *picture, const struct pod 
 const struct census *census_of_term(struct picture *picture, const struct pod *pod,
                                     const struct pod_term *term);
 
+/* The pods that all the required affinity terms of `pod` select, under the key of one of them. */
+const struct census *census_of_required_affinity(struct picture *picture, const struct pod *pod,
+                                                 const struct atom *key);
+
+/* Whether the selector of one of the three above selects `pod`. */
+bool census_selects(const struct picture *picture, const struct census *census,
+                    const struct pod *pod);
+
+/* For a spread's census: how many domains have a node that it counts on, and whether one does. */
+int32_t census_domain_count(const struct census *census);
+bool census_has_domain(const struct census *census, const struct atom *value);
+
+/* The least count in those domains; 0 without any. */
+int32_t census_least(const struct census *census);
+
+/* A few bits for the pod's namespace and each of its labels, by which most selectors can tell that
+ * it is not theirs without a look at it. */
+uint64_t census_signature(const struct pod *pod);
+
 /* A term that other pods have, and the count of those pods. */
 struct carried_term {
     const struct census *census; /* a pod that has the term twice counts twice */

@@ -14,6 +14,9 @@ struct placer;
 struct placer_options {
     uint64_t seed;        /* breaks ties */
     bool with_autoscaler; /* the state also holds claims, pools and catalogs: follow the plan */
+
+    /* Only their pods' nominations hold room; without any, all do. They must outlive the placer. */
+    struct atoms scheduler_names;
 };
 
 /* The KIND_BITs that the state must follow for it. */
