@@ -73,7 +73,7 @@ static bool run(const void *flags, struct flag_list operands, struct error *err)
 {
     const struct scheduler_options *options = flags;
 
-    if (options->version)
+    if (scheduler_options_want_version(options))
         return version_command.run(NULL, operands, err);
 
     CLEANUP(service_done) struct service service = {.options = options};

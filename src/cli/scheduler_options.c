@@ -162,7 +162,13 @@ static bool read_file(struct loader *loader, const char *path)
     loader->has_profiles = json_count(profiles) > 1 ||
                            json_first(json_get(json_first(profiles), "plugins")) ||
                            json_first(json_get(json_first(profiles), "pluginConfig"));
-    return json_type(loader->document) == JSON_OBJECT || decodes(loader);
+
+    /* The flags may yet mend its values, but must not paper over a wrong type. */
+    enum json_type election = json_type(json_get(loader->document, "leaderElection"));
+
+    return (json_type(loader->document) == JSON_OBJECT &&
+            (election == JSON_OBJECT || election == JSON_NULL)) ||
+           decodes(loader);
 }
 
 /* NULL on an error. */
@@ -323,8 +329,7 @@ struct scheduler_config *scheduler_options_load(const struct scheduler_options *
     arena_done(&loader.arena);
     if (!config)
         return NULL;
-    if (options->max_unschedulable_ms)
-        config->max_unschedulable_ms = options->max_unschedulable_ms;
+    config->max_unschedulable_ms = options->max_unschedulable_ms;
     VEC_EACH(profile, &config->profiles)
         log_profile(log, profile);
     return config;
@@ -333,7 +338,10 @@ struct scheduler_config *scheduler_options_load(const struct scheduler_options *
 struct scheduler_config *scheduler_options_load_file(const char *path, struct interner *interner,
                                                      const struct log *log, struct error *err)
 {
-    return scheduler_options_load(&(struct scheduler_options){.config = path}, interner, log, err);
+    const struct scheduler_options options = {.config = path,
+                                              .max_unschedulable_ms = DEFAULT_MAX_UNSCHEDULABLE_MS};
+
+    return scheduler_options_load(&options, interner, log, err);
 }
 
 bool scheduler_options_write(const struct scheduler_options *options,

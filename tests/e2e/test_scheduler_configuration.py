@@ -1,4 +1,4 @@
-"""Flags and configurations, given to tenon and to the real kube-scheduler with --write-config-to."""
+"""Flags and configurations, given to tenon and to kube-scheduler with --write-config-to."""
 
 import json
 import re
@@ -166,6 +166,7 @@ def test_flags_take_the_same_precedence(write):
         own = write.own(*given)
         assert own.error is None
         assert own == write.real(*given)
+    assert "leaderElection: must be" in write.own(*flags, write.config("leaderElection: 5")).error
 
 
 def test_every_flag_and_gate_is_known(write, run_tenon):

@@ -21,7 +21,9 @@ def strategy(text):
 
 
 def shape(points):
-    return strategy(f"type: RequestedToCapacityRatio, requestedToCapacityRatio: {{shape: {points}}}")
+    return strategy(
+        f"type: RequestedToCapacityRatio, requestedToCapacityRatio: {{shape: {points}}}"
+    )
 
 
 def spreads(*constraints):
@@ -163,7 +165,12 @@ def random_profiles(seed, count):
     """Profiles that enable and disable plugins every way, but keep to what both accept."""
     rng = random.Random(seed)
     filters = ["NodeName", "NodeUnschedulable", "TaintToleration", "NodeAffinity", "VolumeZone"]
-    scores = ["NodeAffinity", "ImageLocality", "NodeResourcesFit", "NodeResourcesBalancedAllocation"]
+    scores = [
+        "NodeAffinity",
+        "ImageLocality",
+        "NodeResourcesFit",
+        "NodeResourcesBalancedAllocation",
+    ]
     others = ["NodePorts", "VolumeBinding", "InterPodAffinity", "DefaultPreemption"]
 
     def some(names):

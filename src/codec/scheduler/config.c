@@ -10,7 +10,6 @@
 #include "codec/yaml.h"
 
 #define MAX_PROFILES 100
-#define DEFAULT_MAX_UNSCHEDULABLE_MS (5 * MINUTE_MS)
 #define RETRY_JITTER 1.2
 
 static const struct schema_field election_fields[] = {

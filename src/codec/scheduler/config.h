@@ -7,6 +7,7 @@
 
 #define SCHEDULER_CONFIG_VERSION "kubescheduler.config.k8s.io/v1"
 #define SCHEDULER_CONFIG_KIND "KubeSchedulerConfiguration"
+#define DEFAULT_MAX_UNSCHEDULABLE_MS 300000
 
 /* Strings that are not set are NULL. */
 struct extender_config {
