@@ -13,7 +13,7 @@ static const struct flag configuration[] = {
     {"master", FLAG_STRING, MEMBER(master), "The API server, in place of the kubeconfig's.",
      .value_name = "URL"},
     {"pod-max-in-unschedulable-pods-duration", FLAG_DURATION, MEMBER(max_unschedulable_ms),
-     "Try a rejected pod again after this long, even if nothing has changed.", "5m"},
+     "Try a rejected pod again after this long (at least 1s), even if nothing has changed.", "5m"},
     {"feature-gates", FLAG_LIST, MEMBER(feature_gates),
      "Kubernetes 1.34's gates. Those that affect placement are accepted only at their defaults.",
      .value_name = "NAME=BOOL,..."},

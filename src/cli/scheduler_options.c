@@ -329,7 +329,7 @@ struct scheduler_config *scheduler_options_load(const struct scheduler_options *
     arena_done(&loader.arena);
     if (!config)
         return NULL;
-    config->max_unschedulable_ms = options->max_unschedulable_ms;
+    config->max_unschedulable_ms = MAX(options->max_unschedulable_ms, SECOND_MS);
     VEC_EACH(profile, &config->profiles)
         log_profile(log, profile);
     return config;
