@@ -15,12 +15,21 @@ static uint32_t soft_taints_of(const struct node *node)
     return node ? count_soft_taints(node->taints, (struct tolerations){0}) : 0;
 }
 
+static void pod_moved(void *scorer, const struct node_info *info, const struct pod *pod,
+                      int32_t change)
+{
+    (void)pod;
+    (void)change;
+    resource_scores_forget(((struct scorer *)scorer)->resources, info);
+}
+
 static void node_changed(void *context, const struct node_info *info, const struct node *before)
 {
     struct scorer *scorer = context;
 
     scorer->soft_taints += soft_taints_of(info->node);
     scorer->soft_taints -= soft_taints_of(before);
+    resource_scores_forget(scorer->resources, info);
     image_index_update(scorer->images, info, before);
 }
 
@@ -28,8 +37,8 @@ struct scorer *scorer_new(struct picture *picture, const struct services *servic
 {
     struct scorer *scorer = NEW(struct scorer);
 
-    *scorer = (struct scorer){services, resource_scores_new(), image_index_new(picture)};
-    picture_listen(picture, (struct picture_listener){scorer, .node_changed = node_changed});
+    *scorer = (struct scorer){services, resource_scores_new(picture), image_index_new(picture)};
+    picture_listen(picture, (struct picture_listener){scorer, pod_moved, node_changed});
     return scorer;
 }
 

@@ -51,8 +51,11 @@ void score_pod_affinity(const struct sheet *sheet);
 
 struct resource_scores;
 
-struct resource_scores *resource_scores_new(void);
+struct resource_scores *resource_scores_new(struct picture *picture);
 void resource_scores_free(struct resource_scores *scores);
+
+/* For each change to a node or its pods. */
+void resource_scores_forget(struct resource_scores *scores, const struct node_info *info);
 void score_resources(const struct sheet *sheet, struct resource_scores *scores);
 
 /* score_images.c: ImageLocality */

@@ -16,7 +16,7 @@ enum {
 };
 
 struct cell {
-    uint64_t stamp; /* the node's pods_stamp plus one; 0 if there is no score yet */
+    uint64_t stamp; /* the slot's changes plus one; 0 if there is no score yet */
     int64_t score;  /* of both plugins, weighted */
 };
 
@@ -28,6 +28,9 @@ struct row {
 };
 
 struct resource_scores {
+    struct picture *picture;
+    uint64_t *changes;   /* by slot, as that is quicker to read than the nodes' stamps; derived */
+    uint64_t generation; /* of `changes` */
     struct row rows[ROW_COUNT];
     uint64_t uses;
 };
@@ -45,9 +48,12 @@ struct gauges {
     uint32_t capacity;
 };
 
-struct resource_scores *resource_scores_new(void)
+struct resource_scores *resource_scores_new(struct picture *picture)
 {
-    return NEW(struct resource_scores);
+    struct resource_scores *scores = NEW(struct resource_scores);
+
+    scores->picture = picture;
+    return scores;
 }
 
 void resource_scores_free(struct resource_scores *scores)
@@ -57,6 +63,17 @@ void resource_scores_free(struct resource_scores *scores)
         free(scores->rows[i].cells);
     }
     free(scores);
+}
+
+static bool follows_changes(const struct resource_scores *scores)
+{
+    return scores->changes && scores->generation == scores->picture->generation;
+}
+
+void resource_scores_forget(struct resource_scores *scores, const struct node_info *info)
+{
+    if (follows_changes(scores))
+        scores->changes[info->site.index]++;
 }
 
 static int64_t padded_amount(struct padded_requests requests, const struct atom *name)
@@ -204,9 +221,9 @@ static void memo_add_gauges(struct buf *key, struct gauges gauges)
 }
 
 /* The row with this key or, emptied, the one that has gone unused for longest. */
-static struct cell *cells_for(struct resource_scores *scores, const struct picture *picture,
-                              const struct buf *key)
+static struct cell *cells_for(struct resource_scores *scores, const struct buf *key)
 {
+    const struct picture *picture = scores->picture;
     struct row *oldest = scores->rows;
 
     for (struct row *row = scores->rows; row < scores->rows + ROW_COUNT; row++) {
@@ -242,12 +259,16 @@ void score_resources(const struct sheet *sheet, struct resource_scores *scores)
     memo_add_pointer(&key, profile);
     memo_add_gauges(&key, fit);
     memo_add_gauges(&key, balance);
+    if (!follows_changes(scores)) {
+        scores->changes = picture_array(scores->picture, sizeof(uint64_t));
+        scores->generation = scores->picture->generation;
+    }
 
-    struct cell *cells = cells_for(scores, attempt->picture, &key);
+    struct cell *cells = cells_for(scores, &key);
 
     for (uint32_t i = 0; i < sheet->feasible.count; i++) {
         uint32_t slot = sheet->feasible.items[i];
-        uint64_t stamp = attempt->picture->slots[slot]->pods_stamp + 1;
+        uint64_t stamp = scores->changes[slot] + 1;
 
         if (cells[slot].stamp != stamp)
             cells[slot] =
