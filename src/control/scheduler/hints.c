@@ -152,14 +152,18 @@ static bool is_large_enough(const struct node *node, const struct pod *pod)
     return true;
 }
 
-static bool counts_in_spread(const struct pod *other, const struct pod *pod)
+static bool counts_in_spread(const struct pod *other, const struct pod *pod,
+                             const struct profile *profile)
 {
     if (!other || other->meta.namespace != pod->meta.namespace)
         return false;
     VEC_EACH(spread, &pod->class->spreads)
         if (!spread->soft && selector_matches(&spread->selector, other->meta.labels))
             return true;
-    return !pod->class->spreads.count; /* the profile's may apply */
+    VEC_EACH(spread, &profile->default_spreads)
+        if (!spread->soft && !pod->class->spreads.count)
+            return true;
+    return false;
 }
 
 static bool has_term_for(const struct pod *pod, const struct pod *other, bool anti)
@@ -181,7 +185,8 @@ static bool eases_affinity(const struct hint *hint, const struct pod *pod)
                      has_term_for(pod, left, false)));
 }
 
-uint32_t hint_helps(const struct hint *hint, const struct pod *pod, uint32_t rejected)
+uint32_t hint_helps(const struct hint *hint, const struct pod *pod, const struct profile *profile,
+                    uint32_t rejected)
 {
     uint32_t plugins = hint->plugins & rejected;
     const struct object *claim = hint->claim;
@@ -195,8 +200,8 @@ uint32_t hint_helps(const struct hint *hint, const struct pod *pod, uint32_t rej
         plugins &= ~FIT;
     if (!hint->left && !hint->arrived)
         return plugins;
-    if (plugins & SPREAD && !counts_in_spread(hint->left, pod) &&
-        !counts_in_spread(hint->arrived, pod))
+    if (plugins & SPREAD && !counts_in_spread(hint->left, pod, profile) &&
+        !counts_in_spread(hint->arrived, pod, profile))
         plugins &= ~SPREAD;
     if (plugins & AFFINITY && !eases_affinity(hint, pod))
         plugins &= ~AFFINITY;

@@ -26,4 +26,5 @@ struct hint hint_of_change(const struct state *state, enum kind kind, const void
 struct hint hint_of_release(const struct pod *pod);
 
 /* Those of the plugins that `rejected` the pod which may now accept it. */
-uint32_t hint_helps(const struct hint *hint, const struct pod *pod, uint32_t rejected);
+uint32_t hint_helps(const struct hint *hint, const struct pod *pod, const struct profile *profile,
+                    uint32_t rejected);

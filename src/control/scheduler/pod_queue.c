@@ -356,12 +356,12 @@ void pod_queue_fail(struct pod_queue *queue, struct queued_pod *entry, int64_t n
 void pod_queue_notice(struct pod_queue *queue, const struct hint *hint, int64_t now_ms)
 {
     EACH_QUEUED(entry, &queue->deciding)
-    entry->missed |= hint_helps(hint, entry->pod, ANY_PLUGIN);
+    entry->missed |= hint_helps(hint, entry->pod, entry->profile, ANY_PLUGIN);
     VEC_EACH(lot, &queue->lots) {
         if (!((*lot)->rejected_by & hint->plugins))
             continue;
         EACH_QUEUED(entry, &(*lot)->pods)
-        if (hint_helps(hint, entry->pod, entry->rejected_by))
+        if (hint_helps(hint, entry->pod, entry->profile, entry->rejected_by))
             retry(queue, entry, hint->event, now_ms);
     }
 }

@@ -74,7 +74,7 @@ struct queued_pod *pod_queue_pop(struct pod_queue *queue, int64_t now_ms);
 /* When a backoff or a parking next runs out, or NEVER_MS. */
 int64_t pod_queue_due_ms(const struct pod_queue *queue);
 
-/* What may become of a pod that was taken. */
+/* What may become of a pod that was taken. A parked one may fail too. */
 void pod_queue_bind(struct pod_queue *queue, struct queued_pod *entry);
 void pod_queue_reject(struct pod_queue *queue, struct queued_pod *entry, int64_t now_ms);
 void pod_queue_fail(struct pod_queue *queue, struct queued_pod *entry, int64_t now_ms);

@@ -176,6 +176,10 @@ static void written(void *context, const struct kube_reply *reply)
     log_error(&scheduler->log, "cannot update a pod's status", "pod", report->entry->pod->meta.name,
               "error",
               kube_reply_ok(reply) ? "it does not keep what is written" : reply->error.text);
+
+    /* Autoscalers wait for the condition, so it must not be missing for a whole parking. */
+    if (report->entry->stage == STAGE_PARKED)
+        pod_queue_fail(scheduler->queue, report->entry, scheduler_clock_ms(scheduler));
     pod_report_cancel(report->entry);
 }
 

@@ -262,6 +262,7 @@ static const struct hint_case {
     {PLUGIN_POD_TOPOLOGY_SPREAD, SPREAD, KIND_POD, WEB BOUND, BOUND, true},
     {PLUGIN_POD_TOPOLOGY_SPREAD, SPREAD, KIND_POD, WEB BOUND,
      "metadata: {labels: {app: web}, deletionTimestamp: '2026-01-01T00:00:00Z'}, " BOUND, true},
+    {PLUGIN_POD_TOPOLOGY_SPREAD, "", KIND_POD, "", BOUND, false},
     {PLUGIN_POD_TOPOLOGY_SPREAD, SPREAD, KIND_NODE, "", NULL, true},
     {PLUGIN_POD_TOPOLOGY_SPREAD, SPREAD, KIND_NODE, "", TAINTED, true},
     {PLUGIN_INTER_POD_AFFINITY, "spec: {" AFFINITY("podAffinity") "}", KIND_POD, NULL, WEB BOUND,
@@ -291,8 +292,8 @@ static void each_plugin_hears_of_just_its_changes(void **state)
             hint_of_change(rig->state, c->kind, make(rig, c->kind, "other", c->before),
                            make(rig, c->kind, "other", c->after));
 
-        if (!!hint_helps(&hint, make(rig, KIND_POD, "a", c->pod), PLUGIN_BIT(c->rejected_by)) !=
-            c->helps)
+        if (!!hint_helps(&hint, make(rig, KIND_POD, "a", c->pod), &profile,
+                         PLUGIN_BIT(c->rejected_by)) != c->helps)
             fail_msg("case %zu: %s, from {%s} to {%s}", i, plugin_name(c->rejected_by),
                      c->before ? c->before : "nothing", c->after ? c->after : "nothing");
     }

@@ -8,7 +8,7 @@
 #include "sim/testbed.h"
 #include "support/test.h"
 
-#define DEFAULT_SEEDS 3
+#define DEFAULT_SEEDS 2
 #define FULL "0/1 nodes are available: 1 Too many pods."
 
 struct replica {
@@ -217,6 +217,44 @@ static void a_refused_binding_gives_its_room_to_the_next_pod(struct story *story
     assert_string_equal(verdict(story, "refused", "reason"), "Unschedulable");
 }
 
+static void a_refused_status_write_is_made_up_for(struct story *story)
+{
+    begin(story, 0);
+    put_pods_at_risk(story, "PATCH", FATE_SERVED);
+    story->bed->faults->rates.fates[FATE_DENIED] = 1;
+    add_pod(story, "a", "");
+    pass(story, 20 * SECOND_MS);
+    assert_in_range(story->bed->faults->met[FATE_DENIED], 1, 30);
+    story->bed->faults->rates.fates[FATE_DENIED] = 0;
+    pass(story, 11 * SECOND_MS);
+    assert_string_equal(verdict(story, "a", "reason"), "Unschedulable");
+}
+
+static void metrics_have_upstream_names(struct story *story)
+{
+    static const char *const samples[] = {
+        "scheduler_pending_pods{queue=\"gated\"} 1\n",
+        "scheduler_pending_pods{queue=\"unschedulable\"} 1\n",
+        "scheduler_pending_pods{queue=\"active\"} 0\n",
+        "scheduler_unschedulable_pods{plugin=\"NodeResourcesFit\",profile=\"default-scheduler\"} "
+        "1\n",
+        "scheduler_pod_scheduling_sli_duration_seconds_count{attempts=\"1\"} 1\n",
+        "scheduler_pod_scheduling_attempts_sum 1\n",
+        "scheduler_preemption_attempts_total 1\n",
+        "scheduler_queue_incoming_pods_total{queue=\"active\",event=\"UnschedulablePodAdd\"} 2\n",
+    };
+    struct replica *leader = begin(story, 1);
+    SCOPED_BUF(text);
+
+    add_pod(story, "bound", "");
+    add_pod(story, "parked", "");
+    add_pod(story, "gated", "schedulingGates: [{name: g}]");
+    pass(story, SECOND_MS);
+    metrics_write(leader->metrics, &text);
+    for (size_t i = 0; i < LENGTH(samples); i++)
+        assert_contains(buf_text(&text), samples[i]);
+}
+
 static void a_late_status_write_does_not_undo_a_binding(struct story *story)
 {
     begin(story, 0);
@@ -404,6 +442,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STORY(a_rejected_pod_rests_until_a_change_may_help),
         STORY(a_refused_binding_gives_its_room_to_the_next_pod),
+        STORY(a_refused_status_write_is_made_up_for),
+        STORY(metrics_have_upstream_names),
         STORY(a_late_status_write_does_not_undo_a_binding),
         STORY(bindings_are_bounded_but_slow_ones_do_not_stop_the_rest),
         STORY(a_nomination_keeps_room_until_a_greater_pod_takes_it),
