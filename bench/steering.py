@@ -1,4 +1,5 @@
-"""Measure how closely the stock scheduler follows a tight plan, with steering on and off.
+"""Measure how closely a tight plan is followed: by kube-scheduler with steering on and off, and by
+tenon's own scheduler in the autoscaler's process.
 
 The workload is a seeded mix of batch-sized Deployments, or the file given.
 """
@@ -7,15 +8,22 @@ import argparse
 import json
 import random
 import subprocess
+import sys
 import time
 from collections import Counter
 from copy import deepcopy
 from pathlib import Path
 
 from tools.demo import MANIFESTS, ROOT, read_nodes, running_tenon, tenon_environment
-from tools.localcluster import Api, Cluster, Object, eventually, load_manifests, run_main
+from tools.localcluster import Api, Cluster, Object, Options, eventually, load_manifests, run_main
 
 TENON = ROOT / "build" / "tenon"
+TARGET_SHARE = 0.99
+MODES = {
+    "off": ["--steer-pods=false"],
+    "on": [],
+    "together": ["--scheduler-config", str(ROOT / "examples" / "scheduler" / "default.yaml")],
+}
 
 
 def generate(deployments: int = 100) -> list[Object]:
@@ -57,8 +65,11 @@ def plan_cost(items: list[Object], folder: Path, binary: Path = TENON) -> Object
     return dict(json.loads(output)["cost"])
 
 
-def share_on_planned_nodes(api: Api) -> float:
-    """By each pod's first Nominated Event. A Deployment's replicas may trade places."""
+def follow_up(api: Api) -> tuple[float, int]:
+    """The share of pods on their planned nodes, and the nodes that no pod's first plan asked for.
+
+    By each pod's first Nominated Event. A Deployment's replicas may trade places.
+    """
     pods = {pod["metadata"]["name"]: pod for pod in api.list("Pod", "default")}
     nodes = {c["metadata"]["name"]: c["status"].get("nodeName") for c in api.list("NodeClaim")}
     events = api.list("Event", "default", fieldSelector="source=karpenter,reason=Nominated")
@@ -72,14 +83,17 @@ def share_on_planned_nodes(api: Api) -> float:
 
     planned = Counter((owner(name), node) for name, node in first.items())
     actual = Counter((owner(name), pod["spec"].get("nodeName")) for name, pod in pods.items())
-    return (planned & actual).total() / planned.total()
+    return (planned & actual).total() / planned.total(), len(
+        set(nodes.values()) - set(first.values())
+    )
 
 
-def bring_up(items: list[Object], steer: bool, boot_time: str) -> None:
-    """Print one row of figures."""
+def bring_up(items: list[Object], mode: str, boot_time: str, binary: Path) -> bool:
+    """Print one row of figures. Returns whether the plan came true."""
     pods = sum(item["spec"]["replicas"] for item in items if item["kind"] == "Deployment")
-    flags = (f"--steer-pods={str(steer).lower()}", "--sim-boot-time", boot_time)
-    with Cluster() as cluster, running_tenon(TENON, cluster, *flags) as tenon:
+    flags = (*MODES[mode], "--sim-boot-time", boot_time)
+    options = Options(scheduler=mode != "together")
+    with Cluster(options) as cluster, running_tenon(binary, cluster, *flags) as tenon:
 
         def all_ready() -> bool:
             tenon.require_running()
@@ -87,35 +101,39 @@ def bring_up(items: list[Object], steer: bool, boot_time: str) -> None:
             deployments = cluster.api.list("Deployment", "default")
             return bool(sum(d["status"].get("readyReplicas", 0) for d in deployments) == pods)
 
-        cost = plan_cost(items, cluster.folder)
+        cost = plan_cost(items, cluster.folder, binary)
         started = time.monotonic()
         cluster.api.apply_all(*items)
         eventually(all_ready, f"{pods} ready pods", timeout=120 + pods / 5)
         seconds = time.monotonic() - started
         nodes = read_nodes(cluster.api)
         price = sum(node.price for node in nodes)
+        share, extra = follow_up(cluster.api)
         print(
-            f"{'on' if steer else 'off':8} {pods:5} {len(nodes):6} "
-            f"{share_on_planned_nodes(cluster.api):16.1%} {price:8.2f} "
+            f"{mode:8} {pods:5} {len(nodes):6} {extra:6} "
+            f"{share:16.1%} {price:8.2f} "
             f"{price / cost['launch'] - 1:+10.1%} {price / cost['lowerBound'] - 1:+11.1%} "
             f"{seconds:8.0f}",
             flush=True,
         )
+        return share >= TARGET_SHARE and not extra
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--file", type=Path, help="a NodePool and its workloads")
     parser.add_argument("--times", type=int, default=1, help="multiplies the replicas")
-    parser.add_argument("--steering", nargs="+", choices=["on", "off"], default=["on", "off"])
+    parser.add_argument("--steering", nargs="+", choices=MODES, default=list(MODES))
+    parser.add_argument("--tenon", type=Path, default=TENON, help="the binary")
     parser.add_argument("--boot-time", default="10s", help="nodes vary by a quarter of this")
     args = parser.parse_args()
     items = multiply(load_manifests(args.file) if args.file else generate(), args.times)
     for pool in (item for item in items if item["kind"] == "NodePool"):
         pool["spec"]["disruption"] = {"consolidateAfter": "Never"}  # it would mend a poor packing
-    print("steering  pods  nodes  on planned node   $/hour  over plan  over bound  seconds")
-    for steering in args.steering:
-        bring_up(items, steering == "on", args.boot_time)
+    print("steering  pods  nodes  extra  on planned node   $/hour  over plan  over bound  seconds")
+    results = {mode: bring_up(items, mode, args.boot_time, args.tenon) for mode in args.steering}
+    if not results.get("together", True):
+        sys.exit(f"together: the target is {TARGET_SHARE:.0%} and no node beyond the plan")
 
 
 if __name__ == "__main__":

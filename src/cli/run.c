@@ -1,9 +1,12 @@
-/* `tenon run`: wires the autoscaler to the operating system and runs it until it stops. */
+/* `tenon run`: wires the autoscaler, and the scheduler if it is asked for, to the operating system
+ * and runs them until they stop. */
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/command.h"
 #include "cli/process.h"
 #include "cli/run_options.h"
+#include "cli/scheduler_options.h"
+#include "cli/scheduler_start.h"
 #include "net/server.h"
 
 /* In the order in which the members are made. */
@@ -11,18 +14,22 @@ struct run {
     const struct run_options *options;
     struct process process;
     struct kube_cluster *cluster;
+    struct scheduler_config *scheduler_config; /* NULL without a scheduler */
     struct provider *provider;
-    struct autoscaler *autoscaler;
     struct server *health_server;
     struct server *metrics_server;
+    struct autoscaler *autoscaler;
+    struct scheduler *scheduler;
 };
 
 static void run_done(struct run *run)
 {
+    scheduler_free(run->scheduler);
+    autoscaler_free(run->autoscaler);
     server_free(run->metrics_server);
     server_free(run->health_server);
-    autoscaler_free(run->autoscaler);
     provider_free(run->provider);
+    scheduler_config_free(run->scheduler_config);
     process_done(&run->process);
 }
 
@@ -46,6 +53,41 @@ static bool open_cluster(struct run *run, struct error *err)
     if (!config)
         return false;
     run->cluster = process_connect_take(&run->process, config, options);
+    return true;
+}
+
+static const char *election_namespace(const struct run *run)
+{
+    const char *given = run->options->election_namespace;
+
+    return text_empty(given) ? kube_cluster_config(run->cluster)->namespace : given;
+}
+
+static bool load_scheduler_config(struct run *run, struct error *err)
+{
+    const struct run_options *options = run->options;
+    const char *path = options->scheduler_config;
+
+    if (text_empty(path))
+        return true;
+    run->scheduler_config =
+        scheduler_options_load_file(path, &run->process.interner, &run->process.log, err);
+    if (!run->scheduler_config)
+        return false;
+
+    const struct election_config *election = &run->scheduler_config->election;
+
+    if (!text_empty(run->scheduler_config->client.kubeconfig))
+        return error_set(err, ERROR_USAGE,
+                         "%s: clientConnection.kubeconfig must not be set: both roles use the "
+                         "cluster of --kubeconfig",
+                         path);
+    if (election->enabled && !options->disable_election &&
+        text_equal(election->name, options->election_name) &&
+        text_equal(election->namespace, election_namespace(run)))
+        return error_set(err, ERROR_USAGE,
+                         "%s: leaderElection names the autoscaler's Lease; each role needs its own",
+                         path);
     return true;
 }
 
@@ -78,22 +120,36 @@ static void start_autoscaler(struct run *run)
     SCOPED_ARENA(arena);
     const struct run_options *options = run->options;
     struct kube_election_options election = {
-        .namespace = options->election_namespace,
+        .namespace = election_namespace(run),
         .name = options->election_name,
     };
+    struct autoscaler_settings settings = run_options_settings(options);
 
-    if (text_empty(election.namespace))
-        election.namespace = kube_cluster_config(run->cluster)->namespace;
+    if (run->scheduler_config)
+        settings.solve.profiles = settings.disruption.solve.profiles =
+            run->scheduler_config->profiles;
     run->autoscaler = autoscaler_new(&(struct autoscaler_options){
         .cluster = run->cluster,
         .provider = run->provider,
         .interner = &run->process.interner,
         .metrics = run->process.metrics,
-        .settings = run_options_settings(options),
+        .settings = settings,
         .role = process_role_options(&run->process, options->disable_election ? NULL : &election,
                                      &arena),
     });
     process_add_role(&run->process, autoscaler_role(run->autoscaler));
+}
+
+/* It shares the autoscaler's cache, but has a handle, and so a gate and a rate limit, of its own.
+ */
+static bool start_scheduler(struct run *run, struct error *err)
+{
+    struct kube_config *server = load_config(run->options, err);
+
+    if (server)
+        run->scheduler = scheduler_start_take(&run->process, server, run->scheduler_config,
+                                              autoscaler_sync(run->autoscaler), err);
+    return run->scheduler != NULL;
 }
 
 /* An answer of any kind shows that the loop turns. */
@@ -172,13 +228,14 @@ static bool run_roles(const void *flags, struct flag_list operands, struct error
 
     if (!process_init(&run.process, options->log_level, options->log_format == LOG_FORMAT_JSON,
                       err) ||
-        !open_cluster(&run, err) || !open_provider(&run, err) || !open_servers(&run, err))
+        !open_cluster(&run, err) || !load_scheduler_config(&run, err) ||
+        !open_provider(&run, err) || !open_servers(&run, err))
         return false;
     announce(&run);
 
     /* Once the loop turns, it lists the cluster, campaigns for the Lease, and then acts. */
     start_autoscaler(&run);
-    return process_run(&run.process, err);
+    return (!run.scheduler_config || start_scheduler(&run, err)) && process_run(&run.process, err);
 }
 
 const struct command autoscaler_command = {
@@ -187,7 +244,8 @@ const struct command autoscaler_command = {
     .description = "Launches nodes for pending pods, and drains and terminates those that are\n"
                    "deleted. Of several replicas, the one that holds the Lease acts.\n",
     .examples = "  tenon run --cluster-name prod --interruption-queue prod\n"
-                "  tenon run --provider sim --context dev --log-format text\n",
+                "  tenon run --provider sim --context dev --log-format text\n"
+                "  tenon run --cluster-name prod --scheduler-config scheduler.yaml\n",
     .flags = {run_sections, RUN_SECTION_COUNT},
     .options_size = sizeof(struct run_options),
     .run = run_roles,

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from support import manifests as m
-from support.fleet import QUICK, name_of, wait_running
+from support.fleet import QUICK, name_of, remove_taint, wait_running
 from support.sim import simulate
 from support.tenon import ROOT
-from tools.localcluster import ApiError, eventually
+from tools.localcluster import eventually
 
 GATE = "tenon.sh/steering"
 MARK = "tenon.sh/nominated-node"
@@ -46,20 +46,6 @@ def wait_for_taints(tenon, api, count, keys):
     return tenon.eventually(nodes, f"{count} nodes with just the taints {keys}")
 
 
-def remove_agent_taint(tenon, api, name):
-    def removed():
-        node = api.get("Node", name)
-        kept = [taint for taint in node["spec"]["taints"] if taint["key"] != AGENT["key"]]
-        version = {"resourceVersion": node["metadata"]["resourceVersion"]}
-        try:
-            return api.patch("Node", name, {"metadata": version, "spec": {"taints": kept}})
-        except ApiError as error:
-            assert error.code == 409
-            return None
-
-    tenon.eventually(removed)
-
-
 def wait_for_workload(tenon, api):
     return [pod for app in CPUS for pod in wait_running(tenon, api, app, NODES)]
 
@@ -94,7 +80,7 @@ def test_nodes_that_an_agent_opens_one_by_one_after_a_crash_get_their_pods(api, 
 
     tenon = start_tenon(*QUICK, NO_LEASE)
     for node in nodes:
-        remove_agent_taint(tenon, api, node)
+        remove_taint(tenon, api, node, AGENT["key"])
         selector = f"spec.nodeName={node}"
         tenon.eventually(lambda s=selector: len(api.list("Pod", fieldSelector=s)) >= len(CPUS))
     assert_plan_came_true(tenon, api)
@@ -110,7 +96,7 @@ def test_with_steering_off_gates_open_and_pods_still_run(api, start_tenon):
     install_pool(api, agent=False)
     tenon = start_tenon(*QUICK, NO_LEASE, "--steer-pods=false")
     for node in wait_for_taints(tenon, api, NODES, {AGENT["key"]}):
-        remove_agent_taint(tenon, api, node)
+        remove_taint(tenon, api, node, AGENT["key"])
     for pod in wait_for_workload(tenon, api):
         assert MARK not in pod["metadata"].get("annotations", {})
 
@@ -154,7 +140,7 @@ def test_only_our_nominations_are_written_and_withdrawn(api, start_tenon):
     assert nomination(api, "ours") == (None, None), "nominated before the node could open"
 
     api.patch("Pod", "theirs", preempting, subresource="status")
-    remove_agent_taint(first, api, node)
+    remove_taint(first, api, node, AGENT["key"])
     wait_for_taints(first, api, 1, set())
     assert nomination(api, "ours") == nomination(api, "overtaken") == (node, node)
     api.patch("Pod", "overtaken", preempting, subresource="status")

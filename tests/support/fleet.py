@@ -1,5 +1,7 @@
 """Steps and look-ups that tests of the autoscaler share."""
 
+from tools.localcluster import ApiError
+
 from .manifests import is_true, running_pods
 
 QUICK = ("--batch-idle-duration", "300ms", "--sim-boot-time", "200ms")
@@ -44,3 +46,17 @@ def only_claim(tenon, api):
     tenon.eventually(lambda: any(map(is_true, api.list("NodeClaim"))), "a Ready claim")
     (claim,) = api.list("NodeClaim")
     return name_of(claim), claim["status"]["nodeName"]
+
+
+def remove_taint(tenon, api, name, key):
+    def removed():
+        node = api.get("Node", name)
+        kept = [taint for taint in node["spec"]["taints"] if taint["key"] != key]
+        version = {"resourceVersion": node["metadata"]["resourceVersion"]}
+        try:
+            return api.patch("Node", name, {"metadata": version, "spec": {"taints": kept}})
+        except ApiError as error:
+            assert error.code == 409
+            return None
+
+    tenon.eventually(removed)
