@@ -255,8 +255,7 @@ struct texts placer_feasible(struct placer *placer, const struct placement_reque
     struct decision *decision = decision_new(placer, request, &scratch);
     VEC(const char *) names = {0};
 
-    if (decision->awaits_node ||
-        filters_outright(decision->filters, &decision->diagnosis.plugins).reason)
+    if (filters_outright(decision->filters, &decision->diagnosis.plugins).reason)
         return (struct texts){0};
 
     /* The others are offered too, in case an extender refuses the favourite. */
@@ -277,9 +276,7 @@ static struct placement place(struct placer *placer, struct decision *decision, 
     uint32_t plugins = 0;
     const char *outright = filters_outright(decision->filters, &plugins).reason;
 
-    if (decision->awaits_node && !outright)
-        outright = "the node that is planned for this pod is still starting";
-    else if (!node_count)
+    if (!node_count)
         return (struct placement){.message = "no nodes available to schedule pods"};
     if (outright)
         return (struct placement){.message = diagnosis_outright(outright, node_count, arena),
@@ -303,6 +300,9 @@ struct placement placer_place(struct placer *placer, const struct placement_requ
     struct placement placement = place(placer, decision, arena);
 
     if (!placement.node_name && placer->guide) {
+        /* One message throughout spares a write for each pod whenever a node joins. */
+        if (decision->awaits_node)
+            placement.message = "the node that is planned for this pod is still starting";
         placement.awaits_node = decision->awaits_node;
         placement.retry_after_ms = guide_retry_after_ms(placer->guide);
     }

@@ -183,18 +183,19 @@ static void a_seat_does_not_excuse_a_hard_constraint(void **state)
 
 static void room_is_held_only_while_its_pods_exist(void **state)
 {
-    RIG(rig, NODE("n", "4", "") DEPLOYMENT("planned", 2, "2", "") DEPLOYMENT("other", 2, "2", ""));
+    RIG(rig,
+        NODE("only", "4", "") DEPLOYMENT("planned", 2, "2", "") DEPLOYMENT("other", 2, "2", ""));
 
-    book(&rig, "n", "planned-0", 2);
+    book(&rig, "only", "planned-0", 2);
 
     struct placement refusal = expect_pending(&rig, "other-0", "room held for other pods");
 
     assert_false(refusal.awaits_node);
     assert_true(refusal.retry_after_ms > 0);
     delete_pod(&rig, "planned-1");
-    expect_bound(&rig, "other-0", "n");
+    expect_bound(&rig, "other-0", "only");
     delete_pod(&rig, "planned-0");
-    expect_bound(&rig, "other-1", "n");
+    expect_bound(&rig, "other-1", "only");
 }
 
 static void a_higher_priority_takes_held_room_last(void **state)
@@ -288,26 +289,27 @@ static void pods_avoid_a_node_that_is_about_to_expire(void **state)
 
 static void room_is_held_for_the_daemons_that_will_come(void **state)
 {
-    RIG(rig, NODE("n", "3", "") DAEMON_SET("agent", "1", "") DAEMON_SET("huge", "8", "") DAEMON_SET(
-                 "elsewhere", "1", "nodeSelector: {gpu: 'true'},") DEPLOYMENT("web", 3, "1", ""));
+    RIG(rig, NODE("only", "3", "") DAEMON_SET("agent", "1", "") DAEMON_SET("huge", "8", "")
+                 DAEMON_SET("elsewhere", "1", "nodeSelector: {gpu: 'true'},")
+                     DEPLOYMENT("web", 3, "1", ""));
 
-    expect_bound(&rig, "web-0", "n");
-    expect_bound(&rig, "web-1", "n");
+    expect_bound(&rig, "web-0", "only");
+    expect_bound(&rig, "web-1", "only");
     expect_pending(&rig, "web-2", "room held for DaemonSet pods");
     state_remove(rig.state, KIND_DAEMON_SET, pod_named(&rig, "web-2")->meta.namespace, "agent");
-    expect_bound(&rig, "web-2", "n");
+    expect_bound(&rig, "web-2", "only");
 }
 
 static void a_daemon_takes_the_room_that_was_held_for_it(void **state)
 {
-    RIG(rig, NODE("n", "2", "") DAEMON_SET("agent", "1", "") DEPLOYMENT("web", 1, "1", ""));
+    RIG(rig, NODE("only", "2", "") DAEMON_SET("agent", "1", "") DEPLOYMENT("web", 1, "1", ""));
     const struct daemon_set *set = state_get_key(rig.state, KIND_DAEMON_SET, "default/agent");
     struct pod draft = *set->pod;
 
-    draft.meta.name = draft.meta.uid = "agent-n";
+    draft.meta.name = draft.meta.uid = "agent-1";
     put_pod(&rig, &draft);
-    expect_bound(&rig, "agent-n", "n");
-    expect_bound(&rig, "web-0", "n");
+    expect_bound(&rig, "agent-1", "only");
+    expect_bound(&rig, "web-0", "only");
 }
 
 #define ONE_ZONE                        \
