@@ -11,7 +11,7 @@ from support.tenon import ROOT
 
 DEFAULT = ROOT / "examples/scheduler/default.yaml"
 SECOND = ROOT / "examples/scheduler/second.yaml"
-RBAC = ("rbac.yaml", "rbac-sim.yaml", "rbac-scheduler.yaml")
+RBAC = ("rbac.yaml", "rbac-sim.yaml", "rbac-scheduler.yaml", "rbac-default-scheduler.yaml")
 GATE = "tenon.sh/steering"
 MARK = "tenon.sh/nominated-node"
 ZONE = "topology.kubernetes.io/zone"
@@ -105,11 +105,12 @@ def test_beside_the_stock_scheduler_only_its_pods_are_steered(api, start_tenon):
         return len(nodes) == 2 and nodes
 
     nodes = tenon.eventually(registered)
-    gated = [name_of(node) for node in nodes if GATE in {t["key"] for t in node["spec"]["taints"]}]
-    for node in nodes:
-        remove_taint(tenon, api, name_of(node), AGENT["key"])
-    (ours,), (theirs,) = (wait_running(tenon, api, app, 1) for app in ("ours", "theirs"))
-    assert gated == [theirs["spec"]["nodeName"]]
+    gated = {GATE in {t["key"] for t in node["spec"]["taints"]}: name_of(node) for node in nodes}
+    assert len(gated) == 2
+    remove_taint(tenon, api, gated[True], AGENT["key"])
+    (theirs,) = wait_running(tenon, api, "theirs", 1)
+    remove_taint(tenon, api, gated[False], AGENT["key"])
+    (ours,) = wait_running(tenon, api, "ours", 1)
     assert MARK in theirs["metadata"]["annotations"]
     assert MARK not in ours["metadata"].get("annotations", {})
     assert len(api.list("NodeClaim")) == 2
