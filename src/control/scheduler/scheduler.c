@@ -259,8 +259,11 @@ struct scheduler *scheduler_new(const struct scheduler_setup *setup, struct erro
         control_init(control, setup->cluster, setup->interner, setup->metrics, recorder);
     scheduler->config = setup->config;
     scheduler->extenders = extenders;
-    scheduler->placer_options = (struct placer_options){.seed = rng_next(&control->platform->rng),
-                                                        .with_autoscaler = setup->shared != NULL};
+    scheduler->placer_options = (struct placer_options){
+        .seed = rng_next(&control->platform->rng),
+        .with_autoscaler = setup->shared != NULL,
+        .profiles = setup->config->profiles,
+    };
     scheduler->log = *kube_cluster_log(setup->cluster);
     scheduler->log.name = "scheduler";
     timer_init(&scheduler->turn, control->platform, take_turn, scheduler);

@@ -46,10 +46,10 @@ static bool is_waiting(const struct pod *pod)
 
 static bool is_ours(const struct nominations *nominations, const struct pod *pod)
 {
-    VEC_EACH(name, &nominations->scheduler_names)
-        if (*name == pod->class->scheduler_name)
+    VEC_EACH(profile, &nominations->profiles)
+        if (profile->name == pod->class->scheduler_name)
             return true;
-    return !nominations->scheduler_names.count;
+    return !nominations->profiles.count;
 }
 
 static const char *nominated_name(const struct nomination *nomination)

@@ -2,12 +2,13 @@
  * of its pods, on the node that it has reserved. */
 #pragma once
 
+#include "model/profile.h"
 #include "solve/schedule/picture.h"
 
 /* Zeroed but for its first two members, it is empty. */
 struct nominations {
     struct picture *picture;
-    struct atoms scheduler_names; /* see struct placer_options */
+    struct profiles profiles; /* see struct placer_options */
     struct table pods;
 };
 

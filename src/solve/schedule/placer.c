@@ -76,7 +76,7 @@ struct placer *placer_new(struct state *state, const struct placer_options *opti
 
     placer->seed = options->seed;
     placer->picture = picture_new(state);
-    placer->nominations = (struct nominations){placer->picture, options->scheduler_names};
+    placer->nominations = (struct nominations){placer->picture, options->profiles};
     for (size_t i = 0; i < LENGTH(pictured); i++)
         STATE_EACH(struct object, object, state, pictured[i])
             observe(placer, pictured[i], NULL, object);

@@ -16,7 +16,7 @@ struct placer_options {
     bool with_autoscaler; /* the state also holds claims, pools and catalogs: follow the plan */
 
     /* Only their pods' nominations hold room; without any, all do. They must outlive the placer. */
-    struct atoms scheduler_names;
+    struct profiles profiles;
 };
 
 /* The KIND_BITs that the state must follow for it. */
