@@ -61,7 +61,7 @@ static bool open_server(struct service *service, struct error *err)
         .metrics = service->process.metrics,
         .options = service->options,
         .config = service->config,
-        .state = scheduler_state(service->scheduler),
+        .scheduler = service->scheduler,
         .ready = is_ready,
         .context = &service->process,
     };

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "codec/scheduler/config.h"
+#include "control/scheduler/scheduler.h"
 
 struct scheduler_pages {
     struct scheduler_server_parts parts;
@@ -17,7 +18,7 @@ struct scheduler_pages {
 static void count_probe(const struct scheduler_pages *pages, const char *check, const char *path,
                         bool passed)
 {
-    AUTO_FREE char *type = xstrndup(path + 1, strcspn(path + 1, "/"));
+    const char *type = path + 1;
 
     metric_set(metrics_gauge(pages->indicators, "kubernetes_healthcheck",
                              "1 if the check passed when it was last asked for.",
@@ -123,18 +124,20 @@ static void set_requests(struct metric *family, const struct pod *pod)
     }
 }
 
+/* A standby shows none, so that a sum over replicas counts each pod once. */
 static void serve_resources(void *context, const struct server_request *request,
                             struct server_response *response)
 {
     const struct scheduler_pages *pages = context;
+    bool leads = role_is_acting(scheduler_role(pages->parts.scheduler));
     struct metrics *metrics = metrics_new();
     struct metric *family = metrics_gauge(
         metrics, "kube_pod_resource_request", "What each unfinished pod asks of a node.",
         METRIC_LABELS("namespace", "node", "pod", "priority", "resource", "scheduler", "unit"));
 
     (void)request;
-    STATE_EACH(struct pod, pod, pages->parts.state, KIND_POD)
-        if (!pod_is_terminal(pod))
+    STATE_EACH(struct pod, pod, scheduler_state(pages->parts.scheduler), KIND_POD)
+        if (leads && !pod_is_terminal(pod))
             set_requests(family, pod);
     write_metrics(pages, metrics, response);
     metrics_free(metrics);
@@ -159,9 +162,7 @@ struct scheduler_pages *scheduler_pages_new(struct server *server,
         server_route_fn *serve;
     } ROUTES[] = {
         {"/healthz", serve_health},
-        {"/healthz/ping", serve_health},
         {"/livez", serve_health},
-        {"/livez/ping", serve_health},
         {"/readyz", serve_readiness},
         {"/metrics", serve_metrics},
         {"/metrics/resources", serve_resources},

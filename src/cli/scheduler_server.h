@@ -4,8 +4,8 @@
 
 #include "kube/cluster.h"
 #include "net/loop.h"
-#include "state/state.h"
 
+struct scheduler;
 struct scheduler_options;
 struct scheduler_config;
 struct scheduler_server;
@@ -17,7 +17,7 @@ struct scheduler_server_parts {
     struct metrics *metrics;
     const struct scheduler_options *options;
     const struct scheduler_config *config; /* for /configz */
-    struct state *state;                   /* for /metrics/resources */
+    const struct scheduler *scheduler;     /* for /metrics/resources */
 
     /* For /readyz: whether the caches are filled, or else why not. A standby is ready too. */
     bool (*ready)(void *context, struct error *err);

@@ -8,6 +8,7 @@
 #include <event2/bufferevent_ssl.h>
 #include <event2/http.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -152,6 +153,8 @@ static int listen_on(const char *address, const struct server_options *options)
     if (listener >= 0) {
         setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
         setsockopt(listener, SOL_SOCKET, SO_REUSEPORT, &(int){options->share_port}, sizeof(int));
+        /* TLS sends the headers and the body apart, and the body must not wait for an ACK. */
+        setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
         setsockopt(listener, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
         if (bind(listener, found->ai_addr, found->ai_addrlen) != 0 ||
             listen(listener, BACKLOG) != 0) {
