@@ -59,6 +59,7 @@ bench: all
 	$(PYTHON) -m bench.scale_up $(BENCH_FLAGS)
 	$(PYTHON) -m bench.steering
 	$(PYTHON) -m bench.scale_in
+	$(PYTHON) -m bench.scheduler
 
 clean:
 	rm -rf build .mypy_cache .pytest_cache .ruff_cache

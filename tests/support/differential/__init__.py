@@ -1,0 +1,1 @@
+"""Puts the same pods to kube-scheduler and to `tenon scheduler`; see docs/development.md."""
