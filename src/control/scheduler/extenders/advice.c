@@ -66,7 +66,7 @@ static void finish(struct consultation *consultation, const struct error *err)
 static void refuse(struct consultation *consultation, struct node_advice *node, const char *why,
                    bool unresolvable)
 {
-    node->refusal = text_empty(why)
+    node->refusal = !why || !*why
                         ? "node(s) were refused by an extender"
                         : arena_strndup(&consultation->arena, why, strnlen(why, REFUSAL_LIMIT));
     node->unresolvable = unresolvable;
