@@ -236,8 +236,8 @@ static void metrics_have_upstream_names(struct story *story)
         "scheduler_pending_pods{queue=\"gated\"} 1\n",
         "scheduler_pending_pods{queue=\"unschedulable\"} 1\n",
         "scheduler_pending_pods{queue=\"active\"} 0\n",
-        "scheduler_unschedulable_pods{plugin=\"NodeResourcesFit\",profile=\"default-scheduler\"} "
-        "1\n",
+        ("scheduler_unschedulable_pods{plugin=\"NodeResourcesFit\",profile=\"default-scheduler\"} "
+         "1\n"),
         "scheduler_pod_scheduling_sli_duration_seconds_count{attempts=\"1\"} 1\n",
         "scheduler_pod_scheduling_attempts_sum 1\n",
         "scheduler_preemption_attempts_total 1\n",
