@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "model/names.h"
 
+#define FEW_PORTS 16
+
 const struct atom label_undecided = ATOM_CONSTANT("(undecided)");
 
 bool site_is_unlaunched(const struct site *site)
@@ -129,11 +131,34 @@ bool site_attracts_daemon(const struct site *site, const struct daemon *daemon)
            !taints_untolerated(site->taints, class->tolerations, false);
 }
 
+static bool is_taken(const struct site *site, const struct host_port *port)
+{
+    VEC_EACH(taken, &site->ports)
+        if (host_ports_conflict(port, *taken))
+            return true;
+    return false;
+}
+
+/* A media server may list thousands, so only equal numbers are compared. */
+static const struct host_port *one_of_many_taken(const struct site *site,
+                                                 const struct pod_class *class)
+{
+    uint64_t numbers[(UINT16_MAX + 1) / 64] = {0};
+
+    VEC_EACH(taken, &site->ports)
+        bitset_add(numbers, (*taken)->port);
+    VEC_EACH(port, &class->host_ports)
+        if (bitset_has(numbers, port->port) && is_taken(site, port))
+            return port;
+    return NULL;
+}
+
 const struct host_port *site_port_taken(const struct site *site, const struct pod_class *class)
 {
+    if (class->host_ports.count > FEW_PORTS && site->ports.count > FEW_PORTS)
+        return one_of_many_taken(site, class);
     VEC_EACH(port, &class->host_ports)
-        VEC_EACH(taken, &site->ports)
-            if (host_ports_conflict(port, *taken))
-                return port;
+        if (is_taken(site, port))
+            return port;
     return NULL;
 }

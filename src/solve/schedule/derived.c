@@ -145,6 +145,7 @@ static const struct load *load_for(struct picture *picture, struct load wanted)
     struct load *load = arena_copy(&picture->derived, &wanted, 1, sizeof(wanted));
 
     derived_keep_atom(picture, load->name);
+    derived_weigh(picture, MEMO_WEIGHT);
     load->allocatable = picture_array(picture, sizeof(int64_t));
     load->requested = picture_array(picture, sizeof(int64_t));
     VEC_EACH(info, &picture->by_zone)

@@ -83,6 +83,29 @@ static void a_host_port_is_taken_until_its_pod_ends(void **state)
     assert_string_equal(placing_place(t, pod), "n1");
 }
 
+static const struct pod *with_ports(struct placing *t, const char *name, int first,
+                                    const char *spec)
+{
+    SCOPED_BUF(ports);
+
+    for (int port = first; port < first + 40; port++)
+        buf_printf(&ports, "{containerPort: %d, hostPort: %d}, ", port, port);
+    return placing_put(
+        t, KIND_POD,
+        "{metadata: {name: %s, namespace: default}, spec: {containers: [{ports: [%s]}], %s}}", name,
+        buf_text(&ports), spec);
+}
+
+static void ranges_of_host_ports_conflict_only_where_they_overlap(void **state)
+{
+    struct placing *t = *state;
+
+    placing_node(t, "n1", "", "");
+    with_ports(t, "old", 65496, "nodeName: n1");
+    assert_string_equal(placing_feasible(t, with_ports(t, "p", 65456, "")), "n1");
+    assert_string_equal(placing_feasible(t, with_ports(t, "p", 65457, "")), "");
+}
+
 static void a_pod_that_names_nodes_tries_only_those(void **state)
 {
     struct placing *t = *state;
@@ -281,6 +304,7 @@ int main(void)
         PLACING_TEST(each_node_gives_the_reasons_of_its_first_failing_filter),
         PLACING_TEST(a_profile_drops_orders_and_configures_filters),
         PLACING_TEST(a_host_port_is_taken_until_its_pod_ends),
+        PLACING_TEST(ranges_of_host_ports_conflict_only_where_they_overlap),
         PLACING_TEST(a_pod_that_names_nodes_tries_only_those),
         PLACING_TEST(spread_goes_by_the_emptiest_domain),
         PLACING_TEST(affinity_holds_in_both_directions),
