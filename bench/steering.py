@@ -65,33 +65,41 @@ def plan_cost(items: list[Object], folder: Path, binary: Path = TENON) -> Object
     return dict(json.loads(output)["cost"])
 
 
-def follow_up(api: Api) -> tuple[float, int]:
-    """The share of pods on their planned nodes, and the nodes that no pod's first plan asked for.
+def follow_up(api: Api, log: str) -> tuple[int, float, int]:
+    """Seats given out, the share of them that their pods took, and the nodes beyond the plan.
 
-    By each pod's first Nominated Event. A Deployment's replicas may trade places.
+    A Deployment's seats on a node are the most that any plan booked there, by tenon's debug log.
+    A node is beyond the plan if its launch gave some Deployment more seats than it has pods.
     """
-    pods = {pod["metadata"]["name"]: pod for pod in api.list("Pod", "default")}
     nodes = {c["metadata"]["name"]: c["status"].get("nodeName") for c in api.list("NodeClaim")}
-    events = api.list("Event", "default", fieldSelector="source=karpenter,reason=Nominated")
-    first: dict[str, str] = {}
-    for event in sorted(events, key=lambda event: str(event["metadata"]["creationTimestamp"])):
-        host = event["message"].rpartition("/")[2]
-        first.setdefault(event["involvedObject"]["name"], nodes.get(host, host))
+    owners: dict[str, str] = {}
+    actual: Counter[tuple[str, str]] = Counter()
+    for pod in api.list("Pod", "default"):
+        owner = pod["metadata"]["ownerReferences"][0]["name"]
+        owners["default/" + pod["metadata"]["name"]] = owner
+        actual[owner, pod["spec"].get("nodeName")] += 1
 
-    def owner(name: str) -> str:
-        return str(pods[name]["metadata"]["ownerReferences"][0]["name"])
-
-    planned = Counter((owner(name), node) for name, node in first.items())
-    actual = Counter((owner(name), pod["spec"].get("nodeName")) for name, pod in pods.items())
-    return (planned & actual).total() / planned.total(), len(
-        set(nodes.values()) - set(first.values())
-    )
+    unseated = Counter(owners.values())
+    planned: Counter[tuple[str, str]] = Counter()
+    launching, extra = None, set()
+    for line in map(json.loads, log.splitlines()):
+        if line["message"] == "creating NodeClaim":
+            launching = line["NodeClaim"]
+        elif line["message"] == "booking seats":
+            owner = owners[line["Pod"]]
+            place = owner, nodes.get(line["host"], line["host"])
+            more = max(0, int(line["seats"]) - planned[place])
+            planned[place] += more
+            unseated[owner] -= more
+            if line["host"] == launching and more and unseated[owner] < 0:
+                extra.add(launching)
+    return planned.total(), (planned & actual).total() / planned.total(), len(extra)
 
 
 def bring_up(items: list[Object], mode: str, boot_time: str, binary: Path) -> bool:
     """Print one row of figures. Returns whether the plan came true."""
     pods = sum(item["spec"]["replicas"] for item in items if item["kind"] == "Deployment")
-    flags = (*MODES[mode], "--sim-boot-time", boot_time)
+    flags = (*MODES[mode], "--sim-boot-time", boot_time, "--log-level", "debug")
     options = Options(scheduler=mode != "together")
     with Cluster(options) as cluster, running_tenon(binary, cluster, *flags) as tenon:
 
@@ -108,10 +116,10 @@ def bring_up(items: list[Object], mode: str, boot_time: str, binary: Path) -> bo
         seconds = time.monotonic() - started
         nodes = read_nodes(cluster.api)
         price = sum(node.price for node in nodes)
-        share, extra = follow_up(cluster.api)
+        seats, share, extra = follow_up(cluster.api, tenon.log())
         print(
-            f"{mode:8} {pods:5} {len(nodes):6} {extra:6} "
-            f"{share:16.1%} {price:8.2f} "
+            f"{mode:8} {pods:5} {seats:6} {len(nodes):6} {extra:6} "
+            f"{share:7.1%} {price:8.2f} "
             f"{price / cost['launch'] - 1:+10.1%} {price / cost['lowerBound'] - 1:+11.1%} "
             f"{seconds:8.0f}",
             flush=True,
@@ -130,7 +138,7 @@ def main() -> None:
     items = multiply(load_manifests(args.file) if args.file else generate(), args.times)
     for pool in (item for item in items if item["kind"] == "NodePool"):
         pool["spec"]["disruption"] = {"consolidateAfter": "Never"}  # it would mend a poor packing
-    print("steering  pods  nodes  extra  on planned node   $/hour  over plan  over bound  seconds")
+    print("steering  pods  seats  nodes  extra   taken   $/hour  over plan  over bound  seconds")
     results = {mode: bring_up(items, mode, args.boot_time, args.tenon) for mode in args.steering}
     if not results.get("together", True):
         sys.exit(f"together: the target is {TARGET_SHARE:.0%} and no node beyond the plan")

@@ -69,12 +69,30 @@ static void claim_created(void *context, const struct kube_reply *reply)
     creation_free(map_remove(&creator->creations, creation->name));
 }
 
+/* A line for each key, which one of its pods stands for. */
+static void log_booking(const struct log *log, const struct host *host, struct seats seats,
+                        struct pod_list pods)
+{
+    SCOPED_ARENA(arena);
+
+    VEC_EACH(seat, &seats) {
+        VEC_EACH(pod, &pods) {
+            if (pod_seat_key(*pod) != seat->key)
+                continue;
+            log_debug(log, "booking seats", "host", host_name(host), "Pod",
+                      object_key(&arena, &(*pod)->meta), "seats", LOG_VALUE("%u", seat->count));
+            break;
+        }
+    }
+}
+
 /* Books seats for `pods`, besides the vacant ones in `kept`. A booking counts the pods of its key
  * that the host has already, so that it fills up as more arrive. */
 static void book(const struct control *control, const struct host *host, struct seats kept,
                  struct pod_list pods)
 {
     int64_t window_ms = MAX(2 * fleet_of(control)->settings.batch_max_ms, MIN_NOMINATION_MS);
+    const struct log *log = kube_cluster_log(control->cluster);
     struct seat_vector seats = {0};
 
     VEC_EACH(seat, &kept)
@@ -87,6 +105,8 @@ static void book(const struct control *control, const struct host *host, struct 
         VEC_EACH(seat, &seats)
             seat->count += seat->key == key;
     }
+    if (log->level == LOG_LEVEL_DEBUG)
+        log_booking(log, host, (struct seats){seats.items, seats.count}, pods);
     state_nominate(control->state, host, (struct seats){seats.items, seats.count},
                    control_now_ms(control) + window_ms);
     vec_done(&seats);
