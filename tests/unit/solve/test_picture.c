@@ -5,16 +5,18 @@
 #include "solve/placing.h"
 
 enum {
-    SEEDS = 4,
-    STEPS = 700,
-    NODES = 24, /* more than the picture first has slots for */
+    SEEDS = 6,
+    STEPS = 600,
     PODS = 90,
 };
 
 struct history {
     struct placing *t;
+    uint64_t seed;
     struct rng rng;
     struct arena arena;
+    int nodes;  /* few, so that domains come and go; or more than there are slots for at first */
+    bool roomy; /* resources and ports hide no other filter's answer */
 
     /* What the placer has been told of each pod, which the state does not show. */
     struct {
@@ -31,7 +33,7 @@ static int roll(struct history *h, int limit)
 
 static const char *any_node(struct history *h)
 {
-    return arena_printf(&h->arena, "n%d", roll(h, NODES));
+    return arena_printf(&h->arena, "n%d", roll(h, h->nodes));
 }
 
 static const char *any_key(struct history *h)
@@ -60,7 +62,8 @@ static void change_node(struct history *h)
         buf_printf(&yaml, "rack: r%d, ", roll(h, 1000));
     buf_printf(&yaml, "}}, spec: {%s", roll(h, 10) ? "" : "unschedulable: true, ");
     buf_printf(&yaml, "%s}, ", roll(h, 5) ? "" : "taints: [{key: k, effect: NoSchedule}]");
-    buf_printf(&yaml, "status: {allocatable: {pods: 5, memory: 4Gi, cpu: %d, ", 2 + roll(h, 3));
+    buf_printf(&yaml, "status: {allocatable: {pods: %d, memory: 4Gi, cpu: %d, ",
+               h->roomy ? PODS : 15, h->roomy ? 400 : 10 + roll(h, 20));
     placing_put(h->t, KIND_NODE, "%s x.io/gpu: %d}}}", buf_text(&yaml), !roll(h, 12));
 }
 
@@ -94,12 +97,13 @@ static void add_spec(struct history *h, struct buf *yaml)
     buf_printf(yaml, "priority: %d, ", roll(h, 4));
     buf_printf(yaml, "containers: [{resources: {requests: {cpu: %dm, ", 700 * roll(h, 5));
     buf_printf(yaml, "x.io/gpu: %d}}, ", !roll(h, 12));
-    buf_printf(yaml, "%s}], ", roll(h, 5) ? "" : "ports: [{containerPort: 1, hostPort: 80}]");
+    buf_printf(yaml, "%s}], ",
+               h->roomy || roll(h, 5) ? "" : "ports: [{containerPort: 1, hostPort: 80}]");
     if (!roll(h, 3))
         buf_add_text(yaml, "tolerations: [{operator: Exists}], ");
     if (!roll(h, 4))
         buf_printf(yaml, "nodeSelector: {topology.kubernetes.io/zone: z%d}, ", roll(h, 3));
-    if (!roll(h, 3))
+    if (!roll(h, 4))
         add_affinity(h, yaml);
     if (roll(h, 2))
         return;
@@ -124,7 +128,13 @@ static void change_pod(struct history *h, int index, bool bound)
         buf_add_text(&yaml, "deletionTimestamp: '2026-01-01T00:00:00Z', ");
     buf_printf(&yaml, "labels: {app: a%d, ", roll(h, 3));
     buf_printf(&yaml, "version: v%d}}, spec: {", roll(h, 2));
+
+    /* Specs recur, so that what was derived for one pod has to serve later ones. */
+    struct rng rng = h->rng;
+
+    h->rng.state = rng_below(&rng, 40) + h->seed * 40;
     add_spec(h, &yaml);
+    h->rng = rng;
     if (bound) {
         buf_printf(&yaml, "nodeName: %s", any_node(h));
         memset(&h->told[index], 0, sizeof(h->told[index]));
@@ -224,7 +234,8 @@ static void step(struct history *h)
 static void any_history_ends_as_a_fresh_start(void **state)
 {
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
-        struct history history = {.rng = {seed}};
+        struct history history = {
+            .seed = seed, .rng = {seed}, .nodes = seed % 3 ? 5 : 24, .roomy = seed > 2};
         void *fixture = NULL;
 
         print_message("seed %d\n", (int)seed);

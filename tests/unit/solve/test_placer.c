@@ -42,6 +42,12 @@ static void each_node_gives_the_reasons_of_its_first_failing_filter(void **state
                          PLUGIN_BIT(PLUGIN_NODE_AFFINITY) | PLUGIN_BIT(PLUGIN_NODE_RESOURCES_FIT));
     placing_pod(t, "big", "", 3000, "nodeName: full");
     assert_string_equal(placing_place(t, pod), "full");
+    placing_node(t, "full", "disk: ssd", "unschedulable: true");
+    assert_contains(placing_place(t, pod), "2 node(s) were unschedulable");
+    placing_node(t, "full", "disk: ssd", "");
+    assert_string_equal(placing_place(t, pod), "full");
+    placing_node(t, "full", "disk: ssd", TAINTED);
+    assert_contains(placing_place(t, pod), "2 node(s) had untolerated taint(s)");
 }
 
 static void a_profile_drops_orders_and_configures_filters(void **state)
