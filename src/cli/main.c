@@ -2,8 +2,10 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "codec/json_memory.h"
 
 int main(int argc, char **argv)
 {
+    json_recycle_memory();
     return command_main(argv + (argc > 0), environ);
 }

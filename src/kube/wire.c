@@ -134,10 +134,10 @@ bool wire_encode(struct arena *arena, const char *server, const struct kube_requ
     add_query(&text, request);
     out->url = arena_strdup(arena, buf_text(&text));
     if (out->writes) {
-        AUTO_JSON struct json *body = guarded_body(request);
+        AUTO_JSON struct json *guarded = created ? NULL : guarded_body(request);
 
         buf_truncate(&text, 0);
-        json_write(&text, body);
+        json_write(&text, created ? created : guarded);
         out->body = arena_strdup(arena, buf_text(&text));
     }
     return check_target(out, err);

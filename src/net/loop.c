@@ -14,6 +14,13 @@
 #include "net/transport.h"
 #include "net/worker.h"
 
+/* With this many requests under way the server is the bottleneck. Its replies are then left to
+ * gather for a moment, since a turn for each would cost more than the work that it brings. */
+enum {
+    BUSY_STREAMS = 16,
+    GATHER_MS = 8,
+};
+
 struct loop {
     struct platform platform;
     struct event_base *base;
@@ -132,15 +139,29 @@ struct event_base *loop_event_base(struct loop *loop)
     return loop->base;
 }
 
+static int64_t until_next_timer_ms(const struct platform *platform)
+{
+    return MAX(0, timer_queue_next_ms(&platform->timers) - monotonic_ms(platform));
+}
+
+static void let_replies_gather(const struct loop *loop)
+{
+    int64_t pause_ms = MIN(until_next_timer_ms(&loop->platform), GATHER_MS);
+
+    if (pause_ms > 0 && sessions_stream_count(&loop->pools) >= BUSY_STREAMS)
+        nanosleep(&(struct timespec){.tv_nsec = pause_ms * NS_PER_MS}, NULL);
+}
+
 void loop_run(struct loop *loop)
 {
     struct platform *platform = &loop->platform;
 
     while (!loop->stopping) {
-        int64_t wait_ms = timer_queue_next_ms(&platform->timers) - monotonic_ms(platform);
+        let_replies_gather(loop);
 
         /* libevent's clock stands still while the machine sleeps, so no wait is long. */
-        wait_ms = MAX(0, MIN(wait_ms, SECOND_MS));
+        int64_t wait_ms = MIN(until_next_timer_ms(platform), SECOND_MS);
+
         event_add(loop->alarm, &(struct timeval){wait_ms / SECOND_MS, wait_ms % SECOND_MS * 1000});
         event_base_loop(loop->base, EVLOOP_ONCE);
         timer_queue_run(&platform->timers, monotonic_ms(platform));

@@ -444,6 +444,15 @@ void stream_cancel(struct stream *stream, bool stalled)
     close_if_unused(session);
 }
 
+uint32_t sessions_stream_count(const struct pools *pools)
+{
+    uint32_t count = 0;
+
+    MAP_EACH(entry, &pools->sessions)
+        count += ((const struct session *)entry->value)->streams.count;
+    return count;
+}
+
 void sessions_done(struct pools *pools)
 {
     map_done_with(&pools->sessions, session_free);

@@ -37,5 +37,7 @@ MUST_CHECK bool stream_start(struct pools *pools, struct stream *stream,
 /* Accepts a stream that is not under way. `stalled` keeps new streams out of its session. */
 void stream_cancel(struct stream *stream, bool stalled);
 
+uint32_t sessions_stream_count(const struct pools *pools);
+
 /* Before pools_done. No stream may be under way. */
 void sessions_done(struct pools *pools);

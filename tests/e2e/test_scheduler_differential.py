@@ -1,6 +1,7 @@
 """`tenon scheduler` decides as the real kube-scheduler does."""
 
 import re
+import socket
 from collections import Counter
 from contextlib import ExitStack, closing
 
@@ -119,7 +120,7 @@ def test_the_lease_is_taken_and_given_up(stage, start):
     scheduler = start(leaderElection=election)
     eventually(lambda: stage.api.get("Lease", "contest")["spec"].get("holderIdentity"))
     spec = stage.api.get("Lease", "contest")["spec"]
-    assert re.fullmatch(r".+_[0-9a-f-]{36}", spec["holderIdentity"])
+    assert re.fullmatch(rf"{re.escape(socket.gethostname())}_[\w-]{{16,}}", spec["holderIdentity"])
     assert (spec["leaseDurationSeconds"], spec["leaseTransitions"]) == (15, 1)
     assert all(re.search(r"\.\d{6}Z$", spec[time]) for time in ("acquireTime", "renewTime"))
     assert scheduler.stop() == 0

@@ -50,8 +50,8 @@ struct resource_filter resource_filter_make(const struct attempt *attempt)
     return filter;
 }
 
-enum outcome resource_filter_check(struct resource_filter *filter, uint32_t slot, bool firm,
-                                   struct diagnosis *diagnosis)
+__attribute__((noinline)) static enum outcome explain(struct resource_filter *filter, uint32_t slot,
+                                                      bool firm, struct diagnosis *diagnosis)
 {
     const struct attempt *attempt = filter->attempt;
     enum outcome outcome = filter->unoffered.count ? OUTCOME_UNRESOLVABLE : OUTCOME_FITS;
@@ -74,4 +74,15 @@ enum outcome resource_filter_check(struct resource_filter *filter, uint32_t slot
             outcome = OUTCOME_RESOLVABLE;
     }
     return outcome;
+}
+
+/* Most nodes have room, and this is asked of hundreds for each pod. */
+enum outcome resource_filter_check(struct resource_filter *filter, uint32_t slot, bool firm,
+                                   struct diagnosis *diagnosis)
+{
+    bool doubtful = firm || filter->unoffered.count;
+
+    VEC_EACH(need, &filter->needs)
+        doubtful |= need->amount > need->load->allocatable[slot] - need->load->requested[slot];
+    return doubtful ? explain(filter, slot, firm, diagnosis) : OUTCOME_FITS;
 }
