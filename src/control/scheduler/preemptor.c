@@ -130,7 +130,7 @@ static void give_up(struct scheduler *scheduler, struct queued_pod *entry, const
                        arena_printf(&arena, "%s preemption: %s", message, why_not));
 
     /* A pod that may not search is waiting for its victims; the autoscaler ends what it began. */
-    if (!text_starts_with(why_not, "not eligible") && !entry->pod->nomination_ours)
+    if (!text_starts_with(why_not, PREEMPTION_INELIGIBLE) && !entry->pod->nomination_ours)
         pod_report_nomination(scheduler, entry, NULL);
     cycle_reject(scheduler, entry);
 }

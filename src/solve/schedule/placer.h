@@ -85,10 +85,16 @@ struct texts placer_feasible(struct placer *placer, const struct placement_reque
 struct placement placer_place(struct placer *placer, const struct placement_request *request,
                               struct arena *arena);
 
+/* How `why_not` starts for a pod that may not look for victims. */
+#define PREEMPTION_INELIGIBLE "not eligible"
+
 /* For a pod that fits nowhere. If there are none, `*why_not` is what follows "preemption: ". */
 struct preemptions placer_preemptions(struct placer *placer,
                                       const struct placement_request *request, struct arena *arena,
                                       const char **why_not);
+
+/* Orders pointers to pods, the most important first. */
+int victims_compare(const void *left, const void *right);
 
 /* The one that does least harm, or NULL if there are none. */
 const struct preemption *preemptions_choose(const struct preemptions *preemptions);

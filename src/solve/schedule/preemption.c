@@ -34,10 +34,10 @@ static const char *why_ineligible(const struct preemption_request *request, bool
     const struct node_info *nominated = request->nominated;
 
     if (pod->never_preempts)
-        return "not eligible due to preemptionPolicy=Never.";
+        return PREEMPTION_INELIGIBLE " due to preemptionPolicy=Never.";
     if (nominated && !hopeless && has_dying_victim(nominated, pod) &&
         might_help(request, nominated->site.index))
-        return "not eligible due to a terminating pod on the nominated node.";
+        return PREEMPTION_INELIGIBLE " due to a terminating pod on the nominated node.";
     return NULL;
 }
 

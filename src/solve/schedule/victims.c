@@ -86,16 +86,22 @@ static bool overdraws_budget(struct victim_search *search, const struct node_inf
 }
 
 /* The most important first. */
-static int compare_suspects(const void *left, const void *right)
+int victims_compare(const void *left, const void *right)
 {
-    const struct pod *a = ((const struct suspect *)left)->resident.pod;
-    const struct pod *b = ((const struct suspect *)right)->resident.pod;
+    const struct pod *a = *(const struct pod *const *)left;
+    const struct pod *b = *(const struct pod *const *)right;
 
     if (a->class->priority != b->class->priority)
         return COMPARE(b->class->priority, a->class->priority);
     if (victim_started_ms(a) != victim_started_ms(b))
         return COMPARE(victim_started_ms(a), victim_started_ms(b));
     return object_compare(&a->meta, &b->meta);
+}
+
+static int compare_suspects(const void *left, const void *right)
+{
+    return victims_compare(&((const struct suspect *)left)->resident.pod,
+                           &((const struct suspect *)right)->resident.pod);
 }
 
 /* `least_priority` is only a bound, which a fruitless look tightens. */

@@ -109,20 +109,6 @@ static bool add_victim(struct review *review, const struct preemption *offered, 
     return true;
 }
 
-static int by_importance(const void *a, const void *b)
-{
-    const struct pod *x = *(const struct pod *const *)a;
-    const struct pod *y = *(const struct pod *const *)b;
-    int64_t x_started_ms = x->started_ms ? x->started_ms : NEVER_MS;
-    int64_t y_started_ms = y->started_ms ? y->started_ms : NEVER_MS;
-
-    if (x->class->priority != y->class->priority)
-        return x->class->priority > y->class->priority ? -1 : 1;
-    if (x_started_ms != y_started_ms)
-        return x_started_ms < y_started_ms ? -1 : 1;
-    return object_compare(&x->meta, &y->meta);
-}
-
 static bool read_victims(struct review *review, const struct preemption *offered,
                          const struct json *entry, struct preemption *chosen, struct error *err)
 {
@@ -143,7 +129,7 @@ static bool read_victims(struct review *review, const struct preemption *offered
             !add_victim(review, offered, json_string_or(uid, ""), chosen, err))
             return false;
     }
-    vec_sort(&chosen->victims, by_importance);
+    vec_sort(&chosen->victims, victims_compare);
     return true;
 }
 
