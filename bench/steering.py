@@ -19,7 +19,7 @@ from tools.localcluster import Api, Cluster, Object, Options, eventually, load_m
 
 TENON = ROOT / "build" / "tenon"
 TARGET_SHARE = 0.99
-MODES = {
+MODES: dict[str, list[str]] = {
     "off": ["--steer-pods=false"],
     "on": [],
     "together": ["--scheduler-config", str(ROOT / "examples" / "scheduler" / "default.yaml")],
