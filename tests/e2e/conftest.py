@@ -1,16 +1,21 @@
 """Fixtures for tests against a real control plane."""
 
+import os
 from contextlib import ExitStack, closing
+from functools import cache
 
 import pytest
 
 from support.aws.cloud import CLUSTER, Aws
 from support.aws.kubelet import Kubelets
+from support.capi.crds import VERSIONS
+from support.capi.management import Capi, Management
 from support.fleet import QUICK
+from support.manifests import manifest
 from support.reset import Baseline
 from support.tenon import ROOT, Tenon
 from tools import install, moto
-from tools.localcluster import Cluster, Options, Ports
+from tools.localcluster import Cluster, Options, Ports, load_manifests
 
 
 @pytest.fixture(scope="session")
@@ -128,6 +133,57 @@ def start_on_aws(aws, cluster, start_tenon):
             kubeconfig=cluster.service_account_kubeconfig("tenon", "kube-system"),
             env=env or aws.env,
         )
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def _shared_management(request, tmp_path_factory):
+    """Gives a generation's management cluster, which starts when it is first asked for."""
+    testdata = request.getfixturevalue("testdata") if os.environ.get("TENON_TESTDATA") else None
+
+    @cache
+    def start(generation):
+        folder = tmp_path_factory.mktemp("management")
+        return cleanup.enter_context(closing(Management(generation, testdata, folder)))
+
+    with ExitStack() as cleanup:
+        yield start
+
+
+@pytest.fixture(params=VERSIONS)
+def generation(request):
+    """The version in which Cluster API's objects are stored. Parametrize it to test only one."""
+    return request.param
+
+
+@pytest.fixture
+def contract(generation):
+    """The contract of the providers that `capi` builds for. Parametrize it for other pairings."""
+    return generation
+
+
+@pytest.fixture
+def capi(request, _shared_management, generation, contract):
+    """A management cluster with test providers. Its workload cluster is the shared `cluster`."""
+    management = _shared_management(generation)
+    with closing(Capi(management, contract, lambda: request.getfixturevalue("cluster"))) as handle:
+        yield handle
+
+
+@pytest.fixture
+def start_capi(capi, start_tenon):
+    """As `start_tenon`, for `tenon clusterapi` with only the permissions in deploy/."""
+
+    def start(*flags, elect=False, **options):
+        rbac = load_manifests(ROOT / "deploy/rbac-clusterapi.yaml")
+        account = next(item["metadata"] for item in rbac if item["kind"] == "ServiceAccount")
+        namespace = account["namespace"]
+        capi.api.apply_all(manifest("v1", "Namespace", namespace), *rbac)
+        kubeconfig = capi.management.service_account_kubeconfig(account["name"], namespace)
+        election = ["--leader-election-namespace", namespace]
+        flags = [*(election if elect else ["--disable-leader-election"]), *flags]
+        return start_tenon(*flags, command=["clusterapi"], kubeconfig=kubeconfig, **options)
 
     return start
 

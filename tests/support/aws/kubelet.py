@@ -1,18 +1,13 @@
 """Stands in for the kubelets of Bottlerocket instances, which it configures from user data."""
 
 import threading
-import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from datetime import UTC, datetime
 
+from support.kubelet import Heartbeats, ready, serve_pods
 from support.manifests import manifest
-from tools.localcluster import ApiError
 
 from .cloud import REGION, provider_id, user_data
-
-HEARTBEAT_SECONDS = 10
 
 
 class Kubelets:
@@ -20,7 +15,7 @@ class Kubelets:
 
     def __init__(self, api, aws):
         self._api, self._aws = api, aws
-        self._heartbeats = {}
+        self._heartbeats = Heartbeats(api)
         self._stopping = threading.Event()
         self._running = ThreadPoolExecutor().submit(self._run)
 
@@ -33,42 +28,17 @@ class Kubelets:
             for instance in self._aws.instances():
                 if "bottlerocket" in instance.get("Image", {}).get("Name", ""):
                     self._keep_alive(instance)
-            for pod in self._api.list("Pod", fieldSelector="spec.nodeName!="):
-                # The pod may have gone meanwhile.
-                with suppress(ApiError):
-                    self._serve(pod)
+            serve_pods(self._api)
 
     def _keep_alive(self, instance):
         name = node_name(instance)
         if name not in self._heartbeats:
             self._api.create(_node(instance))
-        elif time.monotonic() < self._heartbeats[name] + HEARTBEAT_SECONDS:
-            return
-        self._heartbeats[name] = time.monotonic()
-        spec = {"holderIdentity": name, "renewTime": _now("%S.%f")}
-        lease = manifest("coordination.k8s.io/v1", "Lease", name, spec=spec)
-        lease["metadata"]["namespace"] = "kube-node-lease"
-        self._api.apply(lease)
-
-    def _serve(self, pod):
-        name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
-        if "deletionTimestamp" in pod["metadata"]:
-            self._api.delete("Pod", name, namespace, gracePeriodSeconds="0")
-        elif pod["status"]["phase"] == "Pending":
-            status = {"phase": "Running", "conditions": [_ready()]}
-            self._api.patch("Pod", name, {"status": status}, namespace, "status")
+        self._heartbeats.renew(name)
 
 
 def node_name(instance):
     return f"{instance['InstanceId']}.{REGION}.compute.internal"
-
-
-def _now(seconds="%S"):
-    return datetime.now(UTC).strftime(f"%Y-%m-%dT%H:%M:{seconds}Z")
-
-
-def _ready():
-    return {"type": "Ready", "status": "True", "lastTransitionTime": _now()}
 
 
 def _node(instance):
@@ -84,7 +54,7 @@ def _node(instance):
     pods = settings.get("max-pods", 110)
     capacity = {"cpu": cpus, "memory": f"{mib}Mi", "pods": pods, "ephemeral-storage": "20Gi"}
     usable = {"cpu": f"{cpus * 1000 - 70}m", "memory": f"{mib - 355 - 11 * pods}Mi"}
-    status = {"capacity": capacity, "allocatable": capacity | usable, "conditions": [_ready()]}
+    status = {"capacity": capacity, "allocatable": capacity | usable, "conditions": [ready()]}
     spec = {"providerID": provider_id(instance), "taints": taints}
     node = manifest("v1", "Node", name, spec=spec, status=status)
     node["metadata"]["labels"] = settings.get("node-labels", {}) | {

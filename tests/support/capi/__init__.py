@@ -1,0 +1,1 @@
+"""A management cluster, test providers and manifests for tests of Cluster API."""
