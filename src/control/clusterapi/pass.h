@@ -12,16 +12,16 @@
 #include "control/controller.h"
 #include "kube/capi/write.h"
 
-struct capi_workloads;
+struct workloads;
 
 /* What the controllers share. */
 struct capi {
     const struct control *control; /* of the management cluster; its state is empty */
     struct capi_cache *cache;
     struct interner *interner;
-    struct capi_workloads *workloads; /* set by the controller that keeps them, in its `init` */
-    bool shadow;                      /* nothing may be written, to any cluster */
-    const char *watch_filter;         /* or NULL */
+    struct workloads *workloads; /* set by the controller that keeps them, in its `init` */
+    bool shadow;                 /* nothing may be written, to any cluster */
+    const char *watch_filter;    /* or NULL */
     struct capi_runner *runner;
 };
 

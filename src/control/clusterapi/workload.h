@@ -9,8 +9,9 @@
 
 struct workloads;
 
-/* `management` must outlive it. All holds and calls must be freed before it. */
-struct workloads *workloads_new(struct kube_cluster *management);
+/* `management` must outlive it. Secrets are read in `namespace`: NULL or "" for all. All holds and
+ * calls must be freed before it. */
+struct workloads *workloads_new(struct kube_cluster *management, const char *namespace);
 void workloads_free(struct workloads *workloads);
 
 enum workload_need {
@@ -19,13 +20,10 @@ enum workload_need {
     WORKLOAD_NEED_NODES, /* and the probe */
 };
 
-/* For the `workload` controller, which derives it from the Clusters and Machines. Another `uid`
+/* For the `connection` controller, which derives it from the Clusters and Machines. Another `uid`
  * starts afresh. */
 void workloads_need(struct workloads *workloads, const char *key, const char *uid,
                     enum workload_need need);
-
-/* Says that the cluster's kubeconfig Secret has been written, which is otherwise noticed later. */
-void workloads_secret_changed(struct workloads *workloads, const char *key);
 
 /* Observers. They may wake keys, and must call nothing here that changes anything. */
 
