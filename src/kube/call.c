@@ -222,6 +222,8 @@ static void send_request(struct call *call, const struct identity *identity)
     /* A renewal must not queue behind a large list on a shared connection. */
     if (call->ticket.class == ADMISSION_LEASE)
         request.connection.pool = "lease";
+    else if (call->data)
+        request.connection.pool = "streams";
     else
         request.frequent = kube_cluster_options(call->cluster)->busy;
     call->generation = identity->generation;

@@ -287,7 +287,12 @@ static bool set_behaviour(struct call *call, const struct http_request *request,
 {
     CURL *easy = call->transfer.easy;
 
-    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)text_starts_with(request->url, "https:"));
+    /* Curl 7.88 now and then leaves one of several long HTTP/2 responses unread until another
+     * ends. So each gets a connection to itself. */
+    if (call->handler.data)
+        curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    else
+        curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)text_starts_with(request->url, "https:"));
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, call->curl_error);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, call);
