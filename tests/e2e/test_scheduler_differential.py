@@ -4,6 +4,7 @@ import re
 import socket
 from collections import Counter
 from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
 
@@ -48,7 +49,8 @@ def bound(stage, made):
 
 def event(stage, made, reason):
     selector = f"regarding.uid={made['metadata']['uid']},reason={reason}"
-    return eventually(lambda: stage.api.list("Event.events.k8s.io", fieldSelector=selector))[0]
+    listing = partial(stage.api.list, "Event.events.k8s.io", fieldSelector=selector)
+    return eventually(listing, f"a {reason} Event")[0]
 
 
 def test_random_clusters_get_the_same_decisions(stage, tenon_bin, tmp_path):
