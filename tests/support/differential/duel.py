@@ -269,8 +269,9 @@ class Duel:
 
     def _keep(self, trial, outcome):
         """Leave the pod where tenon put it. A preemptor moves there once its victims have gone."""
-        if trial.claim or not (outcome.node or outcome.nominated):
-            self._stage.remove(outcome.pod)
+        may_clash = trial.profile != 0 and self._scenario.exclusive(trial.pod)
+        if trial.claim or may_clash or not (outcome.node or outcome.nominated):
+            self._undo(outcome)
             return
         manifest = deepcopy(trial.pod)
         manifest["metadata"]["name"] = outcome.pod["metadata"]["name"]

@@ -94,12 +94,14 @@ class Scenario(Generator):
         for index in range(self.randint(3, 8)):
             self._add_node(f"node{index}")
         self.apps = [f"app{index}" for index in range(self.randint(4, 8))]
+        self._single_claims = set()
         self._templates = [self._add_app(app) for app in self.apps]
         self._serial = 0
         self.profiles = [{}, random_profile(self), random_profile(self)]
         self.residents = [
             self._resident() for _ in range(self.randint(0, 2 * len(self.node_names)))
         ]
+        self.residents = list(self._without_clashes(self.residents))
         if self.chance(0.8, "priorities"):
             self.residents += [self._filler(node) for node in self.node_names * 3]
         self.trials = [self._trial() for _ in range(trials)]
@@ -218,6 +220,8 @@ class Scenario(Generator):
         claim["spec"]["volumeName"] = name
         claim["metadata"]["annotations"] = {"pv.kubernetes.io/bind-completed": "yes"}
         self.objects += [volume, claim]
+        if mode == "ReadWriteOncePod":
+            self._single_claims.add(name)
         return mount(name)
 
     def _shared_volume(self, app, namespace):
@@ -243,6 +247,25 @@ class Scenario(Generator):
             volume = self._bound_volume(f"{metadata['name']}-{index}", metadata["namespace"])
             pod["spec"].setdefault("volumes", []).append(volume)
         return pod
+
+    def exclusive(self, pod):
+        """What no other pod could hold as well: host ports, and ReadWriteOncePod claims.
+
+        A kubelet would not run the second holder. If one exists all the same, kube-scheduler
+        takes the thing to be free once either has gone, and tenon once both have.
+        """
+        spec = pod["spec"]
+        ports = {
+            (spec.get("nodeName"), p["hostPort"]) for p in spec["containers"][0].get("ports", [])
+        }
+        return ports | {volume["name"] for volume in spec.get("volumes", [])} & self._single_claims
+
+    def _without_clashes(self, pods):
+        taken = set()
+        for pod in pods:
+            if not taken & self.exclusive(pod):
+                taken |= self.exclusive(pod)
+                yield pod
 
     def _resident(self):
         pod = self._pod()
