@@ -62,8 +62,9 @@ static void add_extension(X509 *certificate, int nid, const char *value)
 
 static void add_name(X509 *certificate, const char *field, const char *value)
 {
-    must(!value || X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), field,
-                                              MBSTRING_ASC, (const unsigned char *)value, -1, -1, 0));
+    must(!value ||
+         X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), field, MBSTRING_ASC,
+                                    (const unsigned char *)value, -1, -1, 0));
 }
 
 /* All but the issuer and the signature. */

@@ -14,6 +14,7 @@ struct certificate_request {
     const char *authority_key;
 };
 
-/* Appends both in PEM form. Only a faulty authority makes it fail, and the error never quotes it. */
+/* Appends both in PEM form. Only a faulty authority makes it fail, and the error never quotes it.
+ */
 MUST_CHECK bool certificate_make(const struct certificate_request *request, struct buf *certificate,
                                  struct buf *key, struct error *err);

@@ -49,6 +49,8 @@ CAPI_FIELD(CAPI_INFRASTRUCTURE_PROVISIONED, "status.infrastructureReady",
 /* Clusters. */
 CAPI_FIELD(CAPI_CONTROL_PLANE_INITIALIZED, "status.controlPlaneReady",
            "status.initialization.controlPlaneInitialized");
+CAPI_FIELD(CAPI_CONTROL_PLANE_COUNTERS, "status.v1beta2.controlPlane", "status.controlPlane");
+CAPI_FIELD(CAPI_WORKER_COUNTERS, "status.v1beta2.workers", "status.workers");
 
 /* Machines. */
 CAPI_FIELD(CAPI_BOOTSTRAP_CREATED, "status.bootstrapReady",
@@ -63,5 +65,7 @@ CAPI_FIELD(CAPI_UP_TO_DATE_REPLICAS, "status.v1beta2.upToDateReplicas", "status.
 CAPI_FIELD(CONTRACT_PROVISIONED, "status.ready", "status.initialization.provisioned");
 CAPI_FIELD(CONTRACT_DATA_SECRET_CREATED, "status.ready", "status.initialization.dataSecretCreated");
 CAPI_FIELD(CONTRACT_INITIALIZED, "status.initialized",
+           "status.initialization.controlPlaneInitialized");
+CAPI_FIELD(CONTRACT_CONTROL_PLANE_READY, "status.ready",
            "status.initialization.controlPlaneInitialized");
 CAPI_FIELD(CONTRACT_UP_TO_DATE_REPLICAS, "status.updatedReplicas", "status.upToDateReplicas");
