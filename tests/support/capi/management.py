@@ -64,6 +64,7 @@ class Capi:
         self.management = management.cluster
         self.api = management.cluster.api
         self.history = management.recorder
+        self.dead_port = management.dead_port
         self.build = Builder(self.generation, contract)
         self.providers = Providers(self.management, self.history, management.dead_port)
         self._start_workload = start_workload
