@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/version.h"
 #include "kube/admission.h"
+#include "kube/gate.h"
 #include "net/encoding.h"
 #include "net/pace.h"
 
@@ -21,6 +22,7 @@ struct kube_cluster {
     struct credentials *credentials;
     struct metric *requests;
     int64_t writes_until_ms;
+    const struct kube_cluster *leader; /* whose gate writes must also pass, or NULL */
     struct token_bucket bucket;
     struct list waiting[ADMISSION_SPARE + 1];
     struct list in_flight; /* of the normal and spare classes */
@@ -157,8 +159,16 @@ const struct kube_cluster_options *kube_cluster_options(const struct kube_cluste
 
 bool kube_cluster_may_write(const struct kube_cluster *cluster)
 {
-    return !cluster->options.read_only &&
-           platform_monotonic_ms(cluster->platform) < cluster->writes_until_ms;
+    for (; cluster; cluster = cluster->leader)
+        if (cluster->options.read_only ||
+            platform_monotonic_ms(cluster->platform) >= cluster->writes_until_ms)
+            return false;
+    return true;
+}
+
+void kube_cluster_share_gate(struct kube_cluster *cluster, const struct kube_cluster *leader)
+{
+    cluster->leader = leader;
 }
 
 void kube_cluster_allow_writes_until(struct kube_cluster *cluster, int64_t monotonic_ms)

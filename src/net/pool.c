@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "net/encoding.h"
 
 struct pool {
@@ -132,7 +133,7 @@ static struct pool *pool_new(struct pools *pools, const struct buf *key)
     *pool = (struct pool){.pools = pools, .multi = curl_multi_init()};
     if (!pool->multi)
         abort();
-    buf_add(&pool->key, key->data, key->length);
+    buf_add(&pool->key, buf_text(key), key->length);
     timer_init(&pool->timeout, pools->platform, on_timeout, pool);
     timer_init(&pool->idle, pools->platform, on_idle, pool);
     curl_multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
@@ -157,10 +158,20 @@ void pool_key(struct buf *key, const struct http_request *request)
     }
 }
 
+static bool asks_to_close(const struct http_request *request)
+{
+    for (const char *const *header = request->headers; header && *header; header++)
+        if (text_equal(*header, "Connection: close"))
+            return true;
+    return false;
+}
+
 static struct pool *pool_for(struct pools *pools, const struct http_request *request)
 {
     SCOPED_BUF(key);
 
+    if (asks_to_close(request))
+        return pool_new(pools, &key);
     pool_key(&key, request);
 
     struct map_entry *entry = map_entry_for(&pools->open, key.data, key.length);

@@ -2,7 +2,8 @@
  *
  * A pool is a curl multi handle. Curl cannot tell that an HTTP/2 connection has stalled and goes
  * on using it, so a pool in which a request times out is retired: its other requests run their
- * course, and new ones get a new pool. */
+ * course, and new ones get a new pool. A request with "Connection: close" gets a pool that is
+ * retired from the start, and so leaves nothing behind, whatever the version of HTTP. */
 #pragma once
 
 #include <curl/curl.h>
