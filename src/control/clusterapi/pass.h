@@ -22,6 +22,7 @@ struct capi {
     struct workloads *workloads; /* set by the controller that keeps them, in its `init` */
     bool shadow;                 /* nothing may be written, to any cluster */
     const char *watch_filter;    /* or NULL */
+    const char *namespace;       /* that it is confined to, or NULL */
     struct capi_runner *runner;
 };
 
