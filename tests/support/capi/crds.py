@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from support.manifests import manifest
 
 GROUP = "cluster.x-k8s.io"
+REMEDIATION_GROUP = f"infrastructure.{GROUP}"
 # Each names both a generation of the core kinds and a contract with providers.
 VERSIONS = ("v1beta1", "v1beta2")
 CORE_KINDS = ("Cluster", "Machine", "MachineSet", "MachineDeployment", "MachineHealthCheck")
@@ -80,7 +81,9 @@ def core_crds(generation):
 
 
 def provider_crds():
-    return [
+    """Like many real ones, the remediation kinds have no contract label."""
+    remedies = [schemaless(REMEDIATION_GROUP, k, ["v1"]) for k in ("Reboot", "RebootTemplate")]
+    return remedies + [
         schemaless(p.group, p.kind, [p.version], {f"{GROUP}/{p.contract}": p.version})
         for p in PROVIDER_KINDS
     ]

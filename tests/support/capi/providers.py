@@ -63,7 +63,7 @@ class Providers:
     def __init__(self, management, recorder, dead_port):
         self.workload = None
         self._api, self._recorder = management.api, recorder
-        self._management, self._dead_port = management, dead_port
+        self._management, self.dead_port = management, dead_port
         self._stalled = set()
         self._done = set()
         self._heartbeats = None
@@ -182,7 +182,7 @@ class Providers:
         if self._is_done(item):
             return
         reachable = self.workload and dig(item, "spec", "reachable") is not False
-        endpoint = {"host": LOOPBACK, "port": self.workload.port if reachable else self._dead_port}
+        endpoint = {"host": LOOPBACK, "port": self.workload.port if reachable else self.dead_port}
         self._patch(item, {"spec": {"controlPlaneEndpoint": endpoint}})
         domains = FAILURE_DOMAINS
         if provider.contract == "v1beta2":
