@@ -70,8 +70,8 @@ const struct node_claim *rig_member(struct rig *rig, int first, int index, int s
 
 /* To pass, with one of the two callbacks, to a request whose operation goes in the answer. */
 struct answer *rig_answer(struct rig *rig);
-void answer_provider(void *answer, const struct provider_reply *reply);
-void answer_template(void *answer, const struct aws_template_reply *reply);
+void answer_provider(void *context, const struct provider_reply *reply);
+void answer_template(void *context, const struct aws_template_reply *reply);
 
 /* Runs until it has replied. */
 struct answer *awaited(struct answer *answer);
