@@ -53,8 +53,8 @@ const struct command version_command = {
 };
 
 static const struct command *const commands[] = {
-    &autoscaler_command, &scheduler_command, &plan_command,    &explain_command,
-    &snapshot_command,   &catalog_command,   &version_command,
+    &autoscaler_command, &scheduler_command, &clusterapi_command, &plan_command,
+    &explain_command,    &snapshot_command,  &catalog_command,    &version_command,
 };
 
 static void describe_program(struct buf *out)

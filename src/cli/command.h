@@ -23,6 +23,7 @@ extern const struct command snapshot_command;
 extern const struct command catalog_command;
 extern const struct command autoscaler_command;
 extern const struct command scheduler_command;
+extern const struct command clusterapi_command;
 extern const struct command version_command;
 
 /* Runs the command line, and returns the exit status. Both lists end in NULL. */

@@ -88,6 +88,9 @@ void manager_start(struct manager *manager);
 /* For good: it cancels the callbacks of requests under way. */
 void manager_stop(struct manager *manager);
 
+/* The controller of the table's row `index`. */
+struct controller *manager_controller(const struct manager *manager, uint32_t index);
+
 /* Whether the controller with these `ops` has a request out for `key`. */
 bool manager_is_busy(const struct manager *manager, const struct controller_ops *ops,
                      const char *key);

@@ -131,6 +131,11 @@ void manager_stop(struct manager *manager)
     }
 }
 
+struct controller *manager_controller(const struct manager *manager, uint32_t index)
+{
+    return &manager->controllers[index];
+}
+
 bool manager_is_busy(const struct manager *manager, const struct controller_ops *ops,
                      const char *key)
 {

@@ -92,7 +92,10 @@ static void catch_up(struct role *role)
                                        .field_selector = role->spec.catch_up_fields};
 
     role->phase = PHASE_CATCHING_UP;
-    role->catch_up = kube_informer_new(role->control->cluster, &selection, &handler, role);
+    if (role->spec.catch_up)
+        role->spec.catch_up(role->context);
+    else
+        role->catch_up = kube_informer_new(role->control->cluster, &selection, &handler, role);
 }
 
 static void list_everything(struct role *role);
@@ -130,9 +133,10 @@ static void released(void *context)
 static void resign(void *context)
 {
     struct role *role = context;
+    bool unsettled = !writer_is_idle(role->control->writer) ||
+                     (role->spec.is_unsettled && role->spec.is_unsettled(role->context));
 
-    if (!writer_is_idle(role->control->writer) &&
-        platform_monotonic_ms(role->control->platform) < role->settle_until_ms)
+    if (unsettled && platform_monotonic_ms(role->control->platform) < role->settle_until_ms)
         timer_after(&role->stop_timer, SETTLE_POLL_MS);
     else if (role->election)
         kube_election_release(role->election, released);
@@ -170,6 +174,23 @@ static void list_everything(struct role *role)
     cluster_sync_on_synced(role->control->sync, synced, role);
 }
 
+void role_reconsider(struct role *role)
+{
+    struct error why;
+    bool leading = role->phase == PHASE_CATCHING_UP;
+    bool prepared = role->spec.is_prepared(role->context, leading, &why);
+
+    if (role->phase == PHASE_STANDING_BY && !prepared) {
+        kube_election_free(role->election);
+        role->election = NULL;
+        role->phase = PHASE_SYNCING;
+    } else if (role->phase == PHASE_SYNCING && prepared && role->options.election) {
+        campaign(role);
+    } else if ((role->phase == PHASE_SYNCING || leading) && prepared) {
+        start_acting(role);
+    }
+}
+
 static struct kube_election_options *copy_election(struct arena *arena,
                                                    const struct kube_election_options *options)
 {
@@ -197,7 +218,7 @@ struct role *role_new(const struct control *control, const struct role_spec *spe
     timer_init(&role->stop_timer, control->platform, resign, role);
     if (options->election && spec->follow_late)
         campaign(role);
-    else
+    else if (!spec->is_prepared)
         list_everything(role);
     return role;
 }
@@ -237,6 +258,9 @@ bool role_ready(const struct role *role, struct error *err)
 
     if (role->phase == PHASE_STOPPED)
         return error_set(err, ERROR_NOT_READY, "shutting down");
+    if (role->phase == PHASE_SYNCING && role->spec.is_prepared &&
+        !role->spec.is_prepared(role->context, false, err))
+        return false;
     if (role->phase == PHASE_SYNCING)
         return error_set(err, ERROR_NOT_READY, "%s",
                          problem ? problem->text : "listing the cluster's objects");

@@ -29,6 +29,13 @@ struct role_spec {
     /* Optional. If set, the role campaigns at once, and this starts its informers when it leads. */
     void (*follow_late)(void *context);
 
+    /* Optional, all three, for a role with a cache of its own. It campaigns only while it is
+     * prepared. Once elected it calls `catch_up`, in place of the list above, and acts when it is
+     * prepared again. Call role_reconsider when the answer may have changed. */
+    bool (*is_prepared)(void *context, bool leading, struct error *why);
+    void (*catch_up)(void *context);
+    bool (*is_unsettled)(void *context); /* after `stop`: its writes may be under way */
+
     /* How long role_stop keeps the Lease for the sake of writes that are under way. */
     int64_t settle_ms;
 
@@ -45,6 +52,8 @@ void role_free(struct role *role);
 
 /* Stops acting and gives up the Lease. Further calls do nothing. */
 void role_stop(struct role *role);
+
+void role_reconsider(struct role *role);
 
 /* Whether it leads or could take over. If not, `err` says what stands in the way. */
 MUST_CHECK bool role_ready(const struct role *role, struct error *err);

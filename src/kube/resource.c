@@ -7,6 +7,7 @@ const struct kube_resource KUBE_PODS = {"", "v1", "pods", "Pod"};
 const struct kube_resource KUBE_NODES = {"", "v1", "nodes", "Node"};
 const struct kube_resource KUBE_NAMESPACES = {"", "v1", "namespaces", "Namespace"};
 const struct kube_resource KUBE_CONFIG_MAPS = {"", "v1", "configmaps", "ConfigMap"};
+const struct kube_resource KUBE_SECRETS = {"", "v1", "secrets", "Secret"};
 const struct kube_resource KUBE_EVENTS = {"", "v1", "events", "Event"};
 const struct kube_resource KUBE_LEASES = {"coordination.k8s.io", "v1", "leases", "Lease"};
 const struct kube_resource KUBE_DAEMON_SETS = {"apps", "v1", "daemonsets", "DaemonSet"};

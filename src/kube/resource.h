@@ -15,6 +15,7 @@ extern const struct kube_resource KUBE_PODS;
 extern const struct kube_resource KUBE_NODES;
 extern const struct kube_resource KUBE_NAMESPACES;
 extern const struct kube_resource KUBE_CONFIG_MAPS;
+extern const struct kube_resource KUBE_SECRETS;
 extern const struct kube_resource KUBE_EVENTS;
 extern const struct kube_resource KUBE_LEASES;
 extern const struct kube_resource KUBE_DAEMON_SETS;

@@ -71,6 +71,9 @@ struct capi_controller {
     unsigned secret_writes;
 };
 
+/* The VERB_BITs that the row allows on a core kind. */
+unsigned capi_controller_writes(const struct capi_controller *row, enum capi_kind kind);
+
 /* The copy to edit of another object that this pass has read; the same copy each time. */
 struct json *capi_edit(struct capi_pass *pass, const struct json *object);
 

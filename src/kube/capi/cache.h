@@ -35,6 +35,12 @@ void capi_cache_free(struct capi_cache *cache);
 /* Whether the core kinds have been listed. If not, `why` says what is awaited. */
 MUST_CHECK bool capi_cache_synced(const struct capi_cache *cache, struct error *why);
 
+/* Lists everything afresh, as a new leader must. It is not synced meanwhile. */
+void capi_cache_relist(struct capi_cache *cache);
+
+/* The group, plural and kind of a core kind, without a version. */
+const struct kube_resource *capi_core_resource(enum capi_kind kind);
+
 /* Both are known once it has synced. The resource lasts as long as the cache. */
 enum capi_version capi_cache_version(const struct capi_cache *cache);
 const struct kube_resource *capi_resource(const struct capi_cache *cache, enum capi_kind kind);

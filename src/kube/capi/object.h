@@ -19,6 +19,9 @@ const char *capi_namespace(const struct json *object);
 const char *capi_uid(const struct json *object);
 const char *capi_kind_name(const struct json *object);
 
+/* The API group of an object or of a reference; "" for the core group. */
+const char *capi_group_of(struct arena *arena, const struct json *typed);
+
 /* The Cluster it belongs to: its own name, spec.clusterName, or else the label; "" if none. */
 const char *capi_cluster_name(const struct json *object);
 
