@@ -208,6 +208,7 @@ struct clusterapi *clusterapi_new(const struct clusterapi_options *options)
         .control = &self->control,
         .cache = capi_cache_new(cluster, options->namespace, clusterapi_kinds(options->table)),
         .interner = options->interner,
+        .namespace = options->namespace,
         .shadow = options->shadow,
         .watch_filter = options->watch_filter,
     };
