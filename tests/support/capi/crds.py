@@ -81,8 +81,9 @@ def core_crds(generation):
 
 
 def provider_crds():
-    """Like many real ones, the remediation kinds have no contract label."""
-    remedies = [schemaless(REMEDIATION_GROUP, k, ["v1"]) for k in ("Reboot", "RebootTemplate")]
+    label = {f"{GROUP}/v1beta1": "v1"}
+    kinds = ("Reboot", "RebootTemplate")
+    remedies = [schemaless(REMEDIATION_GROUP, kind, ["v1"], label) for kind in kinds]
     return remedies + [
         schemaless(p.group, p.kind, [p.version], {f"{GROUP}/{p.contract}": p.version})
         for p in PROVIDER_KINDS
