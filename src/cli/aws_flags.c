@@ -8,8 +8,8 @@
 
 static const struct flag flags[] = {
     {"cluster-name", FLAG_STRING, MEMBER(cluster_name),
-     "The cluster's name, with which instances are tagged. Required.", NULL, "CLUSTER_NAME",
-     "NAME"},
+     "The cluster's name: the tag on its instances, or its Cluster object's name. Required.", NULL,
+     "CLUSTER_NAME", "NAME"},
     {"cluster-endpoint", FLAG_STRING, MEMBER(cluster_endpoint),
      "Where new nodes reach the API server. Without it: what EKS reports.", NULL,
      "CLUSTER_ENDPOINT", "URL"},

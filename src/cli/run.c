@@ -108,10 +108,46 @@ static struct provider *open_sim(struct run *run, struct error *err)
                   : NULL;
 }
 
+static struct provider *open_cluster_api(struct run *run, struct error *err)
+{
+    const struct run_options *options = run->options;
+    bool apart = !text_empty(options->management_kubeconfig);
+    struct kube_config_sources sources = kube_config_environment(
+        apart ? options->management_kubeconfig : options->kubeconfig,
+        apart || !text_empty(options->management_context) ? options->management_context
+                                                          : options->context);
+    struct kube_config *config = kube_config_load(&sources, err);
+
+    if (!config) {
+        error_wrap(err, "the management cluster");
+        return NULL;
+    }
+
+    struct kube_cluster_options limits = {(double)options->qps, (int)options->burst};
+
+    return cluster_api_provider_new(&(struct cluster_api_options){
+        .workload = run->cluster,
+        .management = process_connect_take(&run->process, config, limits),
+        .interner = &run->process.interner,
+        .namespace = text_empty(options->management_namespace) ? config->namespace
+                                                               : options->management_namespace,
+        .cluster_name = options->aws.cluster_name,
+    });
+}
+
 static bool open_provider(struct run *run, struct error *err)
 {
-    run->provider =
-        run->options->provider == PROVIDER_AWS ? open_aws(run, err) : open_sim(run, err);
+    switch (run->options->provider) {
+    case PROVIDER_AWS:
+        run->provider = open_aws(run, err);
+        break;
+    case PROVIDER_CLUSTER_API:
+        run->provider = open_cluster_api(run, err);
+        break;
+    case PROVIDER_SIM:
+        run->provider = open_sim(run, err);
+        break;
+    }
     return run->provider != NULL;
 }
 

@@ -12,8 +12,8 @@
 
 static const struct flag autoscaling[] = {
     {"provider", FLAG_CHOICE, MEMBER(provider),
-     "Where machines come from: EC2, or the simulated cloud. clusterapi is not available.", "aws",
-     .value_name = "aws|clusterapi|sim"},
+     "Where machines come from: EC2, Cluster API's MachineDeployments, or the simulated cloud.",
+     "aws", .value_name = "aws|clusterapi|sim"},
     {"batch-idle-duration", FLAG_DURATION, MEMBER(batch_idle_ms),
      "Plan once no further pod has turned pending for this long.", "1s", "BATCH_IDLE_DURATION"},
     {"batch-max-duration", FLAG_DURATION, MEMBER(batch_max_ms),
@@ -66,23 +66,36 @@ static const struct flag monitoring[] = {
      "json", .value_name = "json|text"},
 };
 
+static const struct flag cluster_api[] = {
+    {"cluster-api-kubeconfig", FLAG_STRING, MEMBER(management_kubeconfig),
+     "The management cluster. Without it: the cluster that is scaled.", NULL,
+     "CLUSTER_API_KUBECONFIG", "FILE"},
+    {"cluster-api-context", FLAG_STRING, MEMBER(management_context),
+     "A context other than that kubeconfig's current one.", .value_name = "NAME"},
+    {"cluster-api-namespace", FLAG_STRING, MEMBER(management_namespace),
+     "The namespace of the Cluster that --cluster-name names. Without it: the context's.",
+     .value_name = "NAME"},
+};
+
 static const struct flag_group groups[] = {
     {"Autoscaling", autoscaling, LENGTH(autoscaling)},
     {"Cluster", cluster, LENGTH(cluster)},
     {"Monitoring", monitoring, LENGTH(monitoring)},
+    {"Cluster API", cluster_api, LENGTH(cluster_api)},
 };
 
 const struct flag_section run_sections[RUN_SECTION_COUNT] = {
-    {&groups[0], 0}, {&solve_flags, MEMBER(solve)}, {&groups[1], 0},
-    {&groups[2], 0}, {&aws_flags, MEMBER(aws)},     {&sim_flags, MEMBER(sim)},
+    {&groups[0], 0},           {&solve_flags, MEMBER(solve)}, {&groups[1], 0},
+    {&groups[2], 0},           {&aws_flags, MEMBER(aws)},     {&groups[3], 0},
+    {&sim_flags, MEMBER(sim)},
 };
 
 bool run_options_validate(const struct run_options *options, struct error *err)
 {
-    if (options->provider == PROVIDER_CLUSTER_API)
+    if (options->provider == PROVIDER_CLUSTER_API && text_empty(options->aws.cluster_name))
         return error_set(err, ERROR_USAGE,
-                         "the provider clusterapi is not available in this version; "
-                         "--provider sim runs on the simulated cloud");
+                         "--provider clusterapi needs --cluster-name: the name of this cluster's "
+                         "Cluster object");
     if (options->provider == PROVIDER_AWS && !aws_options_check(&options->aws, err))
         return false;
     if (options->batch_idle_ms > MAX_BATCH_MS || options->batch_max_ms > MAX_BATCH_MS)

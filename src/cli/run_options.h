@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cli/solve_flags.h"
 #include "cloud/aws/aws.h"
+#include "cloud/clusterapi/provider.h"
 #include "cloud/sim/sim.h"
 #include "control/autoscaler/autoscaler.h"
 
@@ -43,11 +44,15 @@ struct run_options {
     enum log_level log_level;
     enum log_format log_format;
 
+    const char *management_kubeconfig;
+    const char *management_context;
+    const char *management_namespace;
+
     struct aws_options aws;
     struct sim_options sim;
 };
 
-#define RUN_SECTION_COUNT 6
+#define RUN_SECTION_COUNT 7
 extern const struct flag_section run_sections[RUN_SECTION_COUNT];
 
 /* What no single flag's type can check. Errors are ERROR_USAGE. */

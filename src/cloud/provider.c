@@ -53,6 +53,12 @@ struct operation *provider_launch(struct provider *provider, const struct node_c
     return provider->ops->launch(provider, claim, done, context);
 }
 
+struct start_timeouts provider_timeouts(struct provider *provider, const char *key)
+{
+    return provider->ops->timeouts ? provider->ops->timeouts(provider, key)
+                                   : (struct start_timeouts){0};
+}
+
 bool provider_batches(struct provider *provider, const struct offering *offering)
 {
     return provider->ops->batches && provider->ops->batches(offering);

@@ -60,6 +60,15 @@ struct provider_reply {
     struct error error;
     const struct instance *instances;
     uint32_t count;
+
+    /* Of a launch that has begun and has no instance yet. The error's text says how far it is. */
+    bool under_way;
+};
+
+/* How long a claim may take to get its instance, and then its Node. */
+struct start_timeouts {
+    int64_t launch_ms;
+    int64_t registration_ms;
 };
 
 typedef void provider_reply_fn(void *context, const struct provider_reply *reply);
@@ -93,6 +102,9 @@ void provider_stop(struct provider *provider);
 struct operation *provider_launch(struct provider *provider, const struct node_claim *claim,
                                   provider_reply_fn *done, void *context);
 
+/* Those of the class with this key. 0 stands for the usual. */
+struct start_timeouts provider_timeouts(struct provider *provider, const char *key);
+
 /* Whether like claims that are planned for the offering should be put in a launch_batch. */
 bool provider_batches(struct provider *provider, const struct offering *offering);
 
@@ -119,7 +131,7 @@ MUST_CHECK bool provider_class_hash(struct provider *provider, const struct node
 MUST_CHECK bool provider_drift(struct provider *provider, const struct node_claim *claim,
                                const char **reason);
 
-/* Stops selling, for a while, the offering that the claim was interrupted in. */
+/* Stops selling, for a while, the offering that the claim was interrupted or stuck in. */
 void provider_set_aside(struct provider *provider, const struct node_claim *claim);
 
 /* Tells of an initialized claim's Node, from which the provider may correct its catalogs. */
@@ -152,4 +164,5 @@ struct provider_ops {
     void (*node_seen)(struct provider *provider, const struct node_claim *claim,
                       const struct node *node);
     bool (*batches)(const struct offering *offering);
+    struct start_timeouts (*timeouts)(struct provider *provider, const char *key);
 };

@@ -46,6 +46,7 @@ static const struct {
 static const struct api_kind node_classes[] = {
     {"karpenter.k8s.aws", "v1", "EC2NodeClass", "ec2nodeclasses"},
     {"karpenter.kwok.sh", "v1alpha1", "KWOKNodeClass", "kwoknodeclasses"},
+    {"karpenter.cluster.x-k8s.io", "v1alpha1", "ClusterAPINodeClass", "clusterapinodeclasses"},
 };
 
 const struct api_kind *api_kind_of(enum kind kind)

@@ -19,7 +19,7 @@ struct api_kind {
 
 RETURNS_NONNULL const struct api_kind *api_kind_of(enum kind kind);
 
-/* The kind with this `apiVersion` and `kind`. EC2NodeClass and KWOKNodeClass give
+/* The kind with this `apiVersion` and `kind`. Each provider's node class gives
  * KIND_NODE_CLASS. */
 MUST_CHECK bool api_kind_find(const char *api_version, const char *name, enum kind *out);
 

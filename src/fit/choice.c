@@ -66,6 +66,26 @@ static const uint64_t *suit_daemons(const struct menu *menu, const struct choice
     return bitset_next(options, menu->words, 0) == BITSET_END ? NULL : options;
 }
 
+/* A claim is told by a requirement which groups have taints that its pods do not tolerate. */
+static struct requirements shun_tainted_groups(const struct menu *menu,
+                                               const struct choice_spec *spec,
+                                               struct requirements given, struct arena *arena)
+{
+    VEC(const struct atom *) names = {0};
+
+    VEC_EACH(group, &menu->tainted)
+        if (menu_group_taint(menu, *group, spec->tolerations, spec->avoids_soft_taints))
+            vec_push_in(arena, &names, (*group)->name);
+    if (!names.count)
+        return given;
+
+    struct requirement others =
+        requirement_in(arena, menu->catalog->group_key, names.items, names.count);
+
+    others.complement = others.may_be_absent = true;
+    return requirements_intersect(arena, given, (struct requirements){&others, 1});
+}
+
 static struct choice_match match_menu(const struct menu *menu, const struct choice_spec *spec,
                                       struct arena *arena)
 {
@@ -75,7 +95,8 @@ static struct choice_match match_menu(const struct menu *menu, const struct choi
         taints_untolerated(menu->spec->taints, spec->tolerations, spec->avoids_soft_taints))
         return match;
 
-    struct requirements pods = requirements_intersect(arena, spec->own, spec->other);
+    struct requirements pods = shun_tainted_groups(
+        menu, spec, requirements_intersect(arena, spec->own, spec->other), arena);
     struct requirements all =
         requirements_intersect(arena, menu_requirements_for(menu, spec->own, arena), pods);
     uint64_t *options = bitset_new_full(arena, menu->options.count);
@@ -127,10 +148,14 @@ const struct choice *choice_for(struct world *world, const struct choice_spec *s
     buf_add_char(&key, spec->banned_daemons ? 'b' : 'c');
     memo_add_requirements(&key, spec->own);
     memo_add_requirements(&key, spec->other);
-    /* Tolerations matter only for the pools that they open. */
-    VEC_EACH(menu, &world->menus)
+    /* Tolerations matter only for the pools and groups that they open. */
+    VEC_EACH(menu, &world->menus) {
         buf_add_char(&key, taints_untolerated((*menu)->spec->taints, spec->tolerations,
                                               spec->avoids_soft_taints) != NULL);
+        VEC_EACH(group, &(*menu)->tainted)
+            buf_add_char(&key, menu_group_taint(*menu, *group, spec->tolerations,
+                                                spec->avoids_soft_taints) != NULL);
+    }
     if (spec->banned_daemons)
         buf_add(&key, spec->banned_daemons, daemon_bytes);
     VEC_EACH(wanted, &spec->wanted_daemons)

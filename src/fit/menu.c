@@ -32,6 +32,16 @@ const struct taint *taints_untolerated(struct taints taints, struct tolerations 
     return NULL;
 }
 
+const struct taint *menu_group_taint(const struct menu *menu, const struct node_group *group,
+                                     struct tolerations tolerations, bool soft)
+{
+    VEC_EACH(taint, &group->taints)
+        if (!taints_find(menu->spec->startup_taints, taint->key, taint->effect) &&
+            taints_untolerated((struct taints){taint, 1}, tolerations, soft))
+            return taint;
+    return NULL;
+}
+
 static const struct atom *provider_label(const struct instance_type *type,
                                          const struct offering *offering, const struct atom *key)
 {
@@ -166,13 +176,14 @@ static enum capacity_rank offering_rank(const struct offering *offering)
     return capacity_type == KNOWN(CAPACITY_SPOT) ? RANK_SPOT : RANK_ON_DEMAND;
 }
 
-/* Pools whose classes select the same reservation draw on one stock. */
+/* Pools whose classes select the same reservation or group draw on one stock. */
 static int64_t *stock_of(const struct menu *menu, const struct instance_type *type,
                          const struct offering *offering)
 {
     const void *key[] = {type->name, offering->labels};
 
-    if (offering->available == UNLIMITED || offering_rank(offering) != RANK_RESERVED)
+    if (offering->available == UNLIMITED ||
+        (offering_rank(offering) != RANK_RESERVED && !offering->group))
         return NULL;
 
     struct map_entry *entry = map_entry_for(menu->context->stocks, key, sizeof(key));
@@ -255,6 +266,9 @@ static void add_type(struct menu *menu, const struct instance_type *type, bool f
             charge = type_charge(menu, type);
         }
 
+        if (offering->group && offering->group->taints.count)
+            vec_push_in(menu->context->arena, &menu->tainted, offering->group);
+
         struct option option = {
             .type = type,
             .offering = offering,
@@ -330,6 +344,13 @@ static uint64_t *options_for_daemon(struct menu *menu, const struct pod_class *c
 
     uint64_t *selected = bitset_new_full(arena, menu->options.count);
 
+    for (uint32_t i = 0; menu->tainted.count && i < menu->options.count; i++) {
+        if (menu_group_taint(menu, menu->options.items[i].offering->group, class->tolerations,
+                             false)) {
+            bitset_remove(selected, i);
+            menu->daemons_follow_offering = true;
+        }
+    }
     narrow_for_daemon(menu, selected, class->node_selector);
     VEC_EACH(term, &class->node_affinity) {
         uint64_t *options = bitset_copy(arena, selected, menu->words);

@@ -24,7 +24,7 @@ struct option {
     const int64_t *room;      /* after DaemonSets and headroom */
     const int64_t *sure_room; /* the least of any offering of its type */
     const int64_t *charge;    /* what it counts for against each of the pool's limits */
-    int64_t *stock;           /* what is left of its reservation; NULL if it has none */
+    int64_t *stock;           /* what is left of its reservation or group; NULL if unlimited */
 };
 
 /* What the menus of one solve share. */
@@ -55,6 +55,7 @@ struct menu {
     uint32_t rank_counts[RANK_COUNT];
     uint64_t **daemon_options; /* for each daemon, the options that it may run on */
     bool daemons_follow_offering;
+    VEC(const struct node_group *) tainted; /* its options' groups that have taints */
 
     struct resources limits;
     int64_t *least_charge; /* of any option */
@@ -84,6 +85,10 @@ bool catalog_decides(const struct catalog *catalog, const struct atom *key);
 /* Whether the name that a new node will be given, not yet known, meets `requirement`. */
 bool new_name_meets(const struct requirement *requirement);
 bool key_names_node(const struct atom *key);
+
+/* taints_untolerated for a group's taints, of which the menu's startup taints do not count. */
+const struct taint *menu_group_taint(const struct menu *menu, const struct node_group *group,
+                                     struct tolerations tolerations, bool soft);
 
 /* The first taint that keeps such a pod off, or NULL. With `soft`, PreferNoSchedule does too. */
 const struct taint *taints_untolerated(struct taints taints, struct tolerations tolerations,

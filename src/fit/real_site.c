@@ -72,7 +72,11 @@ static void measure_launched(struct world *world, struct site *site, int64_t *ch
     SCOPED_ARENA(scratch);
     const struct host *host = site->host;
     struct resources capacity = host_capacity(host, &scratch);
+    const struct node_group *group =
+        host_is_initialized(host) ? NULL : catalog_group_of(site->catalog, site->labels);
 
+    if (group)
+        expect_taints(world, site, group);
     site->room = axes_room(&world->axes, world->arena, host_allocatable(host, &scratch));
     add_residents(world, site, &scratch);
     limit_volumes(world, site);
@@ -100,6 +104,29 @@ static void draw_on_reservation(const struct menu *own, const struct menu *pools
     }
 }
 
+/* Once a claim has its group, the catalog allows for it. Until then it has first call on one. */
+static void draw_on_group(const struct menu *own, const struct menu *pools)
+{
+    if (!pools || !own->catalog->group_key || labels_get(own->labels, own->catalog->group_key))
+        return;
+    VEC_EACH(option, &own->options) {
+        VEC_EACH(sold, &pools->options) {
+            if (sold->offering != option->offering || !sold->stock || *sold->stock <= 0)
+                continue;
+            --*sold->stock;
+            return;
+        }
+    }
+}
+
+/* For a claim whose Node cannot yet speak for itself. */
+static void expect_taints(struct world *world, struct site *site, const struct node_group *group)
+{
+    VEC_EACH(taint, &group->taints)
+        if (!taints_find(site->host->claim->spec.startup_taints, taint->key, taint->effect))
+            site->taints = taints_join(world->arena, site->taints, taint);
+}
+
 /* It has the room that all its alternatives have, and counts as the largest of them. */
 static void measure_unlaunched(struct world *world, struct site *site, int64_t *charge)
 {
@@ -123,7 +150,10 @@ static void measure_unlaunched(struct world *world, struct site *site, int64_t *
     for (uint32_t i = 0; i < world->daemons.count; i++)
         if (bitset_next(own->daemon_options[i], own->words, 0) != BITSET_END)
             real_site_hold(world, site, world->daemons.items[i].pod, (struct resources){0});
+    VEC_EACH(group, &own->tainted)
+        expect_taints(world, site, *group);
     draw_on_reservation(own, site->menu);
+    draw_on_group(own, site->menu);
 }
 
 struct site *real_site_new(struct world *world, const struct host *host)

@@ -301,7 +301,9 @@ static void describe_limits(const struct inquiry *inquiry, const struct backing 
         if (describe_limit(inquiry, large, i))
             return;
     if (vector_within(unlimited->charge, menu->allowance, menu->limits.count))
-        buf_add_text(inquiry->out, "the capacity reservations that suit are used up");
+        buf_add_text(inquiry->out, menu->catalog->group_key
+                                       ? "the node groups that suit are at their maximum size"
+                                       : "the capacity reservations that suit are used up");
     else if (unlimited->support.count > 1)
         buf_add_text(inquiry->out, "too few instance types for minValues stay within its limits");
     else
@@ -336,6 +338,31 @@ static enum progress try_choice(const struct inquiry *inquiry, const struct choi
     return backing_find(&request, inquiry->arena) ? LAUNCHES : FAILS_LIMITS;
 }
 
+/* Returns whether a group would take the pod but for a taint. */
+static bool describe_group_taint(const struct inquiry *inquiry, const struct choice *choice)
+{
+    const struct menu *menu = inquiry->menu;
+
+    if (!menu->tainted.count)
+        return false;
+
+    uint64_t *options = large_enough(inquiry, bitset_new_full(inquiry->arena, menu->options.count));
+
+    VEC_EACH(requirement, &choice->spec.own)
+        menu_narrow(menu, options, requirement);
+    BITSET_EACH(i, options, menu->words) {
+        const struct node_group *group = menu->options.items[i].offering->group;
+        const struct taint *taint = menu_group_taint(menu, group, choice->spec.tolerations, false);
+
+        if (taint) {
+            buf_printf(inquiry->out, "in node group %s, ", group->name->text);
+            why_misfit(inquiry->out, inquiry->world, (struct misfit){MISFIT_TAINT, .taint = taint});
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Describes the choice that gets furthest. Returns false if it launches. */
 static bool describe_best(const struct inquiry *inquiry, const struct choices *choices)
 {
@@ -353,6 +380,8 @@ static bool describe_best(const struct inquiry *inquiry, const struct choices *c
             furthest = progress;
         }
     }
+    if (furthest <= FAILS_SIZE && describe_group_taint(inquiry, best))
+        return true;
     if (furthest == FAILS_LABELS)
         describe_labels(inquiry, best);
     else if (furthest == FAILS_SIZE)

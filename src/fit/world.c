@@ -81,10 +81,16 @@ static int compare_menus(const void *left, const void *right)
                                   : strcmp(b->meta.name, a->meta.name);
 }
 
+static void add_soft_taints(struct world *world, struct taints taints)
+{
+    VEC_EACH(taint, &taints)
+        if (taint->effect == EFFECT_PREFER_NO_SCHEDULE)
+            world->soft_taints = taints_join(world->arena, world->soft_taints, taint);
+}
+
 static void add_menus(struct world *world)
 {
     struct arena *arena = world->arena;
-    VEC(struct taint) soft = {0};
 
     world->menu_context = (struct menu_context){
         .arena = arena,
@@ -105,14 +111,13 @@ static void add_menus(struct world *world)
             continue;
         }
         vec_push_in(arena, &world->menus, menu_of_pool(&world->menu_context, pool, catalog));
-        VEC_EACH(taint, &pool->spec.taints)
-            if (taint->effect == EFFECT_PREFER_NO_SCHEDULE)
-                vec_push_in(arena, &soft, *taint);
+        add_soft_taints(world, pool->spec.taints);
+        VEC_EACH(group, &vec_last(&world->menus)->tainted)
+            add_soft_taints(world, (*group)->taints);
     }
     vec_sort(&world->menus, compare_menus);
     for (uint32_t i = 0; i < world->menus.count; i++)
         world->menus.items[i]->index = i;
-    world->soft_taints = (struct taints){soft.items, soft.count};
 }
 
 static void add_sites(struct world *world)

@@ -21,6 +21,8 @@ const struct kube_resource KUBE_EC2_NODE_CLASSES = {"karpenter.k8s.aws", "v1", "
                                                     "EC2NodeClass"};
 const struct kube_resource KUBE_KWOK_NODE_CLASSES = {"karpenter.kwok.sh", "v1alpha1",
                                                      "kwoknodeclasses", "KWOKNodeClass"};
+const struct kube_resource KUBE_CLUSTER_API_NODE_CLASSES = {
+    "karpenter.cluster.x-k8s.io", "v1alpha1", "clusterapinodeclasses", "ClusterAPINodeClass"};
 
 void kube_api_version(struct buf *out, const struct kube_resource *resource)
 {

@@ -25,6 +25,7 @@ extern const struct kube_resource KUBE_NODE_POOLS;
 extern const struct kube_resource KUBE_NODE_CLAIMS;
 extern const struct kube_resource KUBE_EC2_NODE_CLASSES;
 extern const struct kube_resource KUBE_KWOK_NODE_CLASSES;
+extern const struct kube_resource KUBE_CLUSTER_API_NODE_CLASSES;
 
 /* Appends "v1" or "apps/v1". */
 void kube_api_version(struct buf *out, const struct kube_resource *resource);

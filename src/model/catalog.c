@@ -67,6 +67,29 @@ const struct offering *instance_type_offering(const struct instance_type *type,
     return best;
 }
 
+const struct node_group *catalog_group_of(const struct catalog *catalog,
+                                          const struct labels *node_labels)
+{
+    if (!catalog || !catalog->group_key)
+        return NULL;
+
+    const struct atom *name = labels_get(node_labels, catalog->group_key);
+
+    VEC_EACH(type, &catalog->types)
+        VEC_EACH(offering, &type->offerings)
+            if (offering->group->name == name)
+                return offering->group;
+    if (name)
+        return NULL;
+
+    /* Another autoscaler launched it. */
+    const struct instance_type *type =
+        catalog_find(catalog, labels_get(node_labels, KNOWN(LABEL_INSTANCE_TYPE)));
+    const struct offering *offering = type ? instance_type_offering(type, node_labels) : NULL;
+
+    return offering ? offering->group : NULL;
+}
+
 const struct atom *label_canonical_key(const struct atom *key)
 {
     static const struct {

@@ -3,8 +3,17 @@
 
 #include "model/object.h"
 #include "model/resources.h"
+#include "model/taint.h"
 
 #define UNLIMITED UINT32_MAX
+
+/* A set of like machines that grows and shrinks as one, such as a MachineDeployment. */
+struct node_group {
+    const struct atom *name; /* its nodes' value for the catalog's `group_key` */
+    struct taints taints;    /* that its nodes have, whatever their pool */
+    uint32_t removable;      /* how many nodes it may lose */
+    const char *floor;       /* why no more: "its minimum size is 2" */
+};
 
 /* One way to buy a type. */
 struct offering {
@@ -12,7 +21,8 @@ struct offering {
      * reservation ID, operating system. Types share these sets. */
     const struct labels *labels;
     double price;       /* dollars per hour */
-    uint32_t available; /* UNLIMITED, a reservation's free count, or 0 while it is set aside */
+    uint32_t available; /* UNLIMITED, what a reservation or group has left, or 0 if set aside */
+    const struct node_group *group; /* NULL unless the catalog has a `group_key` */
 };
 
 struct instance_type {
@@ -53,6 +63,9 @@ struct catalog {
         const struct atom *const *items;
         uint32_t count;
     } label_keys;
+
+    /* NULL, or the label that tells its offerings apart, each of which is then one group. */
+    const struct atom *group_key;
     const struct atom *volume_driver; /* a CSI driver, or NULL */
     bool spot_prices_assumed;
     bool
@@ -65,6 +78,10 @@ const struct instance_type *catalog_find(const struct catalog *catalog, const st
 /* The offering of `type` that a node with these labels was bought as, or NULL. */
 const struct offering *instance_type_offering(const struct instance_type *type,
                                               const struct labels *node_labels);
+
+/* The group of a node with these labels, or NULL. Accepts a NULL catalog. */
+const struct node_group *catalog_group_of(const struct catalog *catalog,
+                                          const struct labels *node_labels);
 
 /* The lowest price of an offering of that capacity type; negative if there is none. */
 double instance_type_price(const struct instance_type *type, const struct atom *capacity_type);

@@ -45,6 +45,16 @@ struct taints taints_with(struct arena *arena, struct taints taints, const struc
     return result;
 }
 
+struct taints taints_join(struct arena *arena, struct taints taints, const struct taint *taint)
+{
+    struct taint *items = ARENA_ARRAY(arena, struct taint, taints.count + 1);
+
+    for (uint32_t i = 0; i < taints.count; i++)
+        items[i] = taints.items[i];
+    items[taints.count] = *taint;
+    return (struct taints){items, taints.count + 1};
+}
+
 bool taint_is_ephemeral(const struct taint *taint)
 {
     const char *key = taint->key->text;
@@ -53,6 +63,7 @@ bool taint_is_ephemeral(const struct taint *taint)
            text_equal(key, "node.kubernetes.io/not-ready") ||
            text_equal(key, "node.kubernetes.io/unreachable") ||
            text_equal(key, "node.cloudprovider.kubernetes.io/uninitialized") ||
+           text_equal(key, "node.cluster.x-k8s.io/uninitialized") ||
            text_starts_with(key, "readiness.k8s.io/");
 }
 

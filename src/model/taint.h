@@ -43,8 +43,12 @@ const struct taint *taints_find(struct taints taints, const struct atom *key,
 struct taints taints_without(struct arena *arena, struct taints taints, const struct taint *taint);
 struct taints taints_with(struct arena *arena, struct taints taints, const struct taint *taint);
 
+/* A copy with this one at the end, even if another has its key and effect. */
+struct taints taints_join(struct arena *arena, struct taints taints, const struct taint *taint);
+
 /* Whether it is one that a starting node carries and sheds by itself: not-ready, unreachable,
- * the cloud provider's uninitialized, unregistered, steering, or a readiness gate's. */
+ * the cloud provider's or Cluster API's uninitialized, unregistered, steering, or a readiness
+ * gate's. */
 bool taint_is_ephemeral(const struct taint *taint);
 
 bool tolerations_allow(struct tolerations tolerations, const struct taint *taint);

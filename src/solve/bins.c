@@ -198,10 +198,13 @@ static int compare_bins(const void *left, const void *right)
     return COMPARE(a->serial, b->serial);
 }
 
-/* A reservation runs out, so it must not set what pods are worth. */
+/* A reservation runs out, so it must not set what pods are worth. A group does too, but a
+ * catalog of groups has nothing else that could. */
 static bool sets_prices(const struct bin *bin)
 {
-    return !backing_option(bin->backing)->stock;
+    const struct option *option = backing_option(bin->backing);
+
+    return !option->stock || option->offering->group;
 }
 
 static void value_shapes(struct packer *packer, struct arena *scratch)

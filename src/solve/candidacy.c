@@ -235,6 +235,20 @@ static void check_budget(struct inquiry *q)
               disruption_reason_name(reason), budget->limit[reason], budget->disrupted);
 }
 
+static void check_group_size(struct inquiry *q)
+{
+    if (!q->facts->catalog || !q->facts->catalog->group_key || host_is_leaving(q->host))
+        return;
+
+    const struct group_slack *slack = candidacy_slack(q->candidacy, q->host);
+
+    if (!slack)
+        BLOCK(q, machine(q), 0, "its node class no longer offers its node group");
+    else if (!slack->spare)
+        BLOCK(q, machine(q), 0, "node group %s may not shrink: %s", slack->group->name->text,
+              slack->group->floor);
+}
+
 /* In order, if they are to be named. */
 static const struct pod *const *pods_of(const struct inquiry *q)
 {
@@ -349,6 +363,8 @@ static const struct row {
      HAS_CLAIM, check_outbreak},
     {{"Budget", "The pool's budget has no room", VOLUNTARY},
      HAS_POOL, check_budget},
+    {{"GroupSize", "Its MachineDeployment is at its minimum, paused or rolling out", VOLUNTARY},
+     HAS_POOL, check_group_size},
     {{"PodDoNotDisrupt", "A pod has `" ANNOTATION_DO_NOT_DISRUPT "`", VOLUNTARY, .lifted = DRIFT},
      HAS_CLAIM, .check_pod = check_pod_annotation},
     {{"PodDisruptionBudget", "A pod's PDB allows no eviction, or it has several", VOLUNTARY,

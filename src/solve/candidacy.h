@@ -85,6 +85,16 @@ const struct node_pool *candidacy_pool(struct candidacy *candidacy, const struct
 /* What the host was bought as, or NULL if its pool's catalog does not say. */
 const struct offering *candidacy_offering(struct candidacy *candidacy, const struct host *host);
 
+/* How many more nodes a node group may lose. Whoever picks nodes counts them in `taken`. */
+struct group_slack {
+    const struct node_group *group;
+    uint32_t spare; /* after those that are leaving */
+    uint32_t taken;
+};
+
+/* That of the host's group, or NULL if it is in none. */
+struct group_slack *candidacy_slack(struct candidacy *candidacy, const struct host *host);
+
 /* Whether its pool's consolidateAfter has yet to pass since its pods last changed. */
 bool candidacy_is_settling(struct candidacy *candidacy, const struct host *host);
 

@@ -44,6 +44,36 @@ static void count_host(struct candidacy *candidacy, const struct host *host)
     }
 }
 
+struct group_slack *candidacy_slack(struct candidacy *candidacy, const struct host *host)
+{
+    const struct node_group *group =
+        catalog_group_of(catalog_of_host(candidacy, host), host_labels(host));
+
+    return group ? map_get(candidacy->groups, group->name->text) : NULL;
+}
+
+/* A group has shrunk by the time that a claim's instance is terminating. */
+static void count_in_group(struct candidacy *candidacy, const struct host *host,
+                           struct arena *arena)
+{
+    const struct node_group *group =
+        catalog_group_of(catalog_of_host(candidacy, host), host_labels(host));
+
+    if (!group)
+        return;
+
+    struct group_slack *slack = map_get(candidacy->groups, group->name->text);
+
+    if (!slack) {
+        slack = ARENA_NEW(arena, struct group_slack);
+        *slack = (struct group_slack){group, group->removable};
+        map_put(candidacy->groups, group->name->text, slack);
+    }
+    if (slack->spare && host_is_leaving(host) &&
+        !conditions_true(host->claim->conditions, CONDITION_INSTANCE_TERMINATING))
+        slack->spare--;
+}
+
 static void settle_budget(struct pool_facts *facts, int64_t now_ms)
 {
     const struct pool_disruption *rules = &facts->pool->disruption;
@@ -64,7 +94,8 @@ struct candidacy *candidacy_new(const struct snapshot *snapshot, struct arena *a
 {
     struct candidacy *candidacy = ARENA_NEW(arena, struct candidacy);
 
-    *candidacy = (struct candidacy){snapshot, map_new_in(arena), pdb_index_new(snapshot, arena)};
+    *candidacy = (struct candidacy){snapshot, map_new_in(arena), pdb_index_new(snapshot, arena),
+                                    map_new_in(arena)};
     VEC_EACH(object, &snapshot->objects[KIND_NODE_POOL]) {
         struct pool_facts *facts = ARENA_NEW(arena, struct pool_facts);
 
@@ -73,9 +104,11 @@ struct candidacy *candidacy_new(const struct snapshot *snapshot, struct arena *a
             snapshot_find(snapshot, KIND_CATALOG, NULL, facts->pool->spec.class_ref.key);
         map_put(candidacy->pools, (*object)->name, facts);
     }
-    VEC_EACH(host, &snapshot->hosts)
+    VEC_EACH(host, &snapshot->hosts) {
         if ((*host)->node)
             count_host(candidacy, *host);
+        count_in_group(candidacy, *host, arena);
+    }
     MAP_EACH(entry, candidacy->pools)
         settle_budget(entry->value, snapshot->now_ms);
     return candidacy;

@@ -20,6 +20,7 @@ struct candidacy {
     const struct snapshot *snapshot;
     struct map *pools; /* struct pool_facts, by name */
     struct pdb_index *pdbs;
+    struct map *groups;         /* struct group_slack, by name */
     struct health_count health; /* of the whole cluster */
     bool repair_is_off;
 };

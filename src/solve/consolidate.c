@@ -136,7 +136,7 @@ static double try_set(struct consolidator *consolidator, struct candidates set, 
 
 static bool is_open(const struct search *search, const struct candidate *candidate)
 {
-    return candidate_is_free(candidate) &&
+    return candidate_is_free(candidate) && candidate_slack(candidate) &&
            search_budget(search, candidate->pool, REASON_UNDERUTILIZED);
 }
 
@@ -184,14 +184,17 @@ static void try_replacing(struct consolidator *consolidator, struct candidates s
         adopt_thinned(consolidator, set, saving);
 }
 
-/* Adds a candidate to a set if its pool's budget allows. */
+/* Adds a candidate to a set if its pool's budget and its node group's minimum allow. */
 static void enlist(const struct search *search, struct candidates *set, struct candidate *candidate)
 {
     uint32_t same_pool = 0;
+    uint32_t same_group = 0;
 
-    VEC_EACH(member, set)
+    VEC_EACH(member, set) {
         same_pool += (*member)->pool == candidate->pool;
-    if (candidate_is_free(candidate) &&
+        same_group += (*member)->slack == candidate->slack;
+    }
+    if (candidate_is_free(candidate) && same_group < candidate_slack(candidate) &&
         same_pool < search_budget(search, candidate->pool, REASON_UNDERUTILIZED))
         set->items[set->count++] = candidate;
 }
@@ -325,6 +328,8 @@ static void note_the_rest(struct consolidator *consolidator)
             continue;
         if (candidate->site->guests.count)
             *outcome = "it stays, to take pods from other nodes";
+        else if (!candidate_slack(candidate))
+            *outcome = GROUP_AT_MINIMUM;
         else if (!is_open(search, candidate))
             *outcome = "other nodes have used up the pool's budget";
         else if (!is_replaceable(search, candidate))

@@ -39,6 +39,10 @@ static void remove_empty(struct search *search, struct candidate *candidate)
         candidate->outcomes[METHOD_EMPTINESS] = "other nodes have used up the pool's budget";
         return;
     }
+    if (!candidate_slack(candidate)) {
+        candidate->outcomes[METHOD_EMPTINESS] = GROUP_AT_MINIMUM;
+        return;
+    }
     unloaded.pod_count = 0;
     trial_run(&trial, search, (struct candidates){&only, 1},
               &(struct trial_rules){&(struct site_list){0}});
@@ -125,7 +129,7 @@ static bool take_drift_turn(struct search *search, struct drift_queue *queue,
         if (!may_drift(search, queue, candidate->pool))
             return false;
         queue->next++;
-        if (!candidate_is_free(candidate))
+        if (!candidate_is_free(candidate) || !candidate_slack(candidate))
             continue;
         if (replace_drifted(search, candidate, rules)) {
             queue->started++;

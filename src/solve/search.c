@@ -26,6 +26,13 @@ bool candidate_is_free(const struct candidate *candidate)
     return !candidate->site->gone && !candidate->site->guests.count;
 }
 
+uint32_t candidate_slack(const struct candidate *candidate)
+{
+    const struct group_slack *slack = candidate->slack;
+
+    return slack ? slack->spare - MIN(slack->taken, slack->spare) : UNLIMITED;
+}
+
 void search_note(struct search *search, struct candidate *candidate, enum disruption_method method,
                  const char *format, ...)
 {
@@ -103,6 +110,7 @@ static void list_candidates(struct search *search)
         if (!candidate.pool || host_is_leaving(*host))
             continue;
         price_candidate(search, &candidate);
+        candidate.slack = candidacy_slack(search->candidacy, *host);
         if (map_get(spared, host_name(*host)) ||
             (search->options->recheck.count && !map_get(rechecked, host_name(*host))))
             continue;

@@ -11,6 +11,7 @@ struct candidate {
     const struct host *host;
     const struct node_pool *pool;
     struct site *site;
+    struct group_slack *slack; /* NULL if it is in no node group */
     bool allowed[METHOD_COUNT];
 
     const struct pod *const *pods; /* that would have to move */
@@ -80,6 +81,11 @@ uint32_t search_budget(const struct search *search, const struct node_pool *pool
 
 /* Whether it is still there, and no pod of this plan counts on its room. */
 bool candidate_is_free(const struct candidate *candidate);
+
+/* How many more nodes of its node group may go; UNLIMITED if it is in none. */
+uint32_t candidate_slack(const struct candidate *candidate);
+
+#define GROUP_AT_MINIMUM "other nodes take its node group to its minimum size"
 
 /* Records what was found for a candidate. */
 void search_note(struct search *search, struct candidate *candidate, enum disruption_method method,

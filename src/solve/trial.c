@@ -143,8 +143,11 @@ void trial_adopt(struct trial *trial, const struct disruption *command)
 {
     struct search *search = trial->search;
 
-    VEC_EACH(candidate, &trial->candidates)
+    VEC_EACH(candidate, &trial->candidates) {
         search_ledger(search, (*candidate)->pool)->taken++;
+        if ((*candidate)->slack)
+            (*candidate)->slack->taken++;
+    }
     round_note_replicas(trial->round, &search->replicas);
     vec_push_in(search->arena, &search->plan->commands, *command);
     arena_done(&trial->arena);

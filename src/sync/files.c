@@ -28,6 +28,8 @@ static const struct {
     {"v1", "LimitRange", MANIFEST_LIMIT_RANGE, true},
     {"scheduling.k8s.io/v1", "PriorityClass", MANIFEST_PRIORITY_CLASS},
     {"node.k8s.io/v1", "RuntimeClass", MANIFEST_RUNTIME_CLASS},
+    {"cluster.x-k8s.io/v1beta1", "MachineDeployment", MANIFEST_MACHINE_DEPLOYMENT, true},
+    {"cluster.x-k8s.io/v1beta2", "MachineDeployment", MANIFEST_MACHINE_DEPLOYMENT, true},
 };
 
 /* Kinds that matter to a plan, under a version or name that is no longer served. */

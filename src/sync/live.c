@@ -143,6 +143,7 @@ static bool list_all(const struct session *session, struct error *err)
     }
     ok = ok && list(session, &KUBE_EC2_NODE_CLASSES, IF_SERVED, err) &&
          list(session, &KUBE_KWOK_NODE_CLASSES, IF_PERMITTED, err) &&
+         list(session, &KUBE_CLUSTER_API_NODE_CLASSES, IF_PERMITTED, err) &&
          list(session, &node_overlays, IF_PERMITTED, err);
     for (size_t i = 0; i < LENGTH(admission_kinds) && ok; i++)
         ok = list(session, &admission_kinds[i], IF_PERMITTED, err);

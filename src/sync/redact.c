@@ -115,6 +115,7 @@ static const struct rule kinds[] = {
                           {"status", ONLY({"subnets", ONLY({"zone"}, {"zoneID"})},
                                           {"conditions", conditions})})},
     {"KWOKNodeClass", ONLY({"spec"}, {"status", ONLY({"conditions", conditions})})},
+    {"ClusterAPINodeClass", ONLY({"spec"}, {"status", ONLY({"conditions", conditions})})},
     {"DaemonSet", ONLY({"spec", ONLY({"selector"},
                                      {"template", ONLY({"metadata", metadata},
                                                        {"spec", pod_spec})})})},

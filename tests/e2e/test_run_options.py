@@ -12,7 +12,7 @@ SIM = ("--provider", "sim")
         (("--cluster-name", "prod*"), "--cluster-name must be"),
         (("--cluster-name", "a", "--cluster-endpoint", "a.invalid"), "must start with https://"),
         (("--cluster-name", "a", "--cluster-ca-bundle", "-----BEGIN"), "must be in base64"),
-        (("--provider", "clusterapi"), "clusterapi is not available"),
+        (("--provider", "clusterapi"), "clusterapi needs --cluster-name"),
         ((*SIM, "--feature-gates", "NodeOverlay=true"), "NodeOverlay=true is not available"),
         ((*SIM, "--feature-gates", "NodeRepair=false,Typo=true"), "no gate Typo"),
         ((*SIM, "--feature-gates", "NodeRepair"), "expected NodeRepair=true"),

@@ -60,7 +60,7 @@ static bool carries_registration(const struct node *node)
 static int64_t await_node(struct task *task, const struct node_claim *claim,
                           struct status_edit *edit, bool ambiguous)
 {
-    int64_t timeout_ms = claim_timeout_at(claim, CONDITION_REGISTERED, REGISTRATION_TIMEOUT_MS);
+    int64_t timeout_ms = claim_timeout_at(task, claim, CONDITION_REGISTERED);
 
     if (edit->now_ms < timeout_ms) {
         if (ambiguous)
@@ -69,14 +69,25 @@ static int64_t await_node(struct task *task, const struct node_claim *claim,
         else
             status_set(edit, CONDITION_REGISTERED, CONDITION_UNKNOWN, "NodeNotFound",
                        NOT_JOINED_MESSAGE);
-        return timeout_ms;
+        return MIN(timeout_ms, edit->now_ms + MINUTE_MS); /* its class may shorten it */
     }
     if (!cluster_sync_current(task->control->sync, KIND_BIT(KIND_NODE)))
         return edit->now_ms + STALE_RETRY_MS;
-    status_set(edit, CONDITION_REGISTERED, CONDITION_FALSE, REASON_REGISTRATION_TIMEOUT,
-               arena_printf(&edit->arena, "instance %s did not join the cluster within %s",
-                            claim->provider_id, duration_format(REGISTRATION_TIMEOUT_MS).text));
+    status_set(
+        edit, CONDITION_REGISTERED, CONDITION_FALSE, REASON_REGISTRATION_TIMEOUT,
+        arena_printf(&edit->arena, "instance %s did not join the cluster within %s",
+                     claim->provider_id,
+                     duration_format(claim_timeout_ms(task, claim, CONDITION_REGISTERED)).text));
     return NEVER_MS;
+}
+
+/* A node group's template is its user's, and need not have the taint if the claim adds none. */
+static bool should_join_tainted(const struct state *state, const struct node_claim *claim)
+{
+    const struct catalog *catalog = state_get(state, KIND_CATALOG, NULL, claim->spec.class_ref.key);
+
+    return !catalog || !catalog->group_key || claim->spec.taints.count ||
+           claim->spec.startup_taints.count;
 }
 
 int64_t claim_register(struct task *task, const struct node_claim *claim, struct status_edit *edit)
@@ -94,10 +105,9 @@ int64_t claim_register(struct task *task, const struct node_claim *claim, struct
     }
 
     /* A Node that cannot be written to is as good as none. */
-    if (task->failed &&
-        edit->now_ms >= claim_timeout_at(claim, CONDITION_REGISTERED, REGISTRATION_TIMEOUT_MS))
+    if (task->failed && edit->now_ms >= claim_timeout_at(task, claim, CONDITION_REGISTERED))
         return await_node(task, claim, edit, false);
-    if (!node_is_registered(node) &&
+    if (!node_is_registered(node) && should_join_tainted(state, claim) &&
         !taints_find(node->taints, KNOWN(TAINT_UNREGISTERED), EFFECT_ANY))
         control_warning(task->control, claim, "UnregisteredTaintMissing",
                         "The node joined without the taint " TAINT_UNREGISTERED

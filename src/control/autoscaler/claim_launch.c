@@ -7,13 +7,16 @@
 #include "control/autoscaler/claim_stages.h"
 #include "net/pace.h"
 
+#define UNDER_WAY_POLL_MS SECOND_MS
+
 struct launch {
     /* Of the instance, once there is one. */
     struct json *labels;
     struct json *annotations;
     struct json *status;
 
-    /* Of the latest attempt, if it failed. */
+    /* Of the latest attempt, if it failed or is under way. */
+    bool under_way;
     enum error_kind error;
     char *error_text;
     struct backoff backoff;
@@ -44,8 +47,9 @@ static void keep_instance(struct launch *launch, const struct instance *instance
 
 static void keep_failure(struct task *task, struct launch *launch, const struct error *err)
 {
-    if (!launch->error_text)
+    if (!launch->error_text || launch->under_way)
         launch->backoff = (struct backoff){SECOND_MS, MINUTE_MS};
+    launch->under_way = false;
     free(launch->error_text);
     launch->error = err->kind;
     launch->error_text = xstrdup(err->text);
@@ -54,11 +58,22 @@ static void keep_failure(struct task *task, struct launch *launch, const struct 
     log_error(&task->controller->log, "launch failed", "NodeClaim", task->key, "error", err->text);
 }
 
+static void keep_progress(struct task *task, struct launch *launch, const char *text)
+{
+    free(launch->error_text);
+    launch->under_way = true;
+    launch->error = ERROR_NONE;
+    launch->error_text = xstrdup(text);
+    launch->retry_ms = control_now_ms(task->control) + UNDER_WAY_POLL_MS;
+}
+
 static void launched(void *context, const struct provider_reply *reply)
 {
     struct task *task = context;
 
-    if (reply->error.kind == ERROR_NONE)
+    if (reply->under_way)
+        keep_progress(task, task->memory, reply->error.text);
+    else if (reply->error.kind == ERROR_NONE)
         keep_instance(task->memory, &reply->instances[0]);
     else
         keep_failure(task, task->memory, &reply->error);
@@ -93,14 +108,14 @@ static void record_instance(struct task *task, const struct node_claim *claim,
 }
 
 /* The reason to give the claim up after a failed attempt, or NULL to try again. */
-static const char *final_reason(const struct node_claim *claim, const struct launch *launch,
-                                int64_t now_ms)
+static const char *final_reason(const struct task *task, const struct node_claim *claim,
+                                const struct launch *launch, int64_t now_ms)
 {
     if (launch->error == ERROR_NO_CAPACITY)
         return REASON_NO_CAPACITY;
     if (launch->error == ERROR_NOT_READY)
         return REASON_CLASS_NOT_READY;
-    if (now_ms >= claim_timeout_at(claim, CONDITION_LAUNCHED, LAUNCH_TIMEOUT_MS))
+    if (now_ms >= claim_timeout_at(task, claim, CONDITION_LAUNCHED))
         return REASON_LAUNCH_TIMEOUT;
     return NULL;
 }
@@ -116,17 +131,18 @@ int64_t claim_launch(struct task *task, const struct node_claim *claim, struct s
 
     /* However old, a claim gets one attempt, which adopts what an earlier leader launched. */
     if (launch->error_text) {
-        const char *reason = final_reason(claim, launch, edit->now_ms);
+        const char *reason = final_reason(task, claim, launch, edit->now_ms);
 
         if (reason) {
+            if (launch->under_way)
+                provider_set_aside(fleet_of(task->control)->provider, claim);
             status_set(edit, CONDITION_LAUNCHED, CONDITION_FALSE, reason, launch->error_text);
             return NEVER_MS;
         }
         if (edit->now_ms < launch->retry_ms) {
-            status_set(edit, CONDITION_LAUNCHED, CONDITION_UNKNOWN, "LaunchFailed",
-                       launch->error_text);
-            return MIN(launch->retry_ms,
-                       claim_timeout_at(claim, CONDITION_LAUNCHED, LAUNCH_TIMEOUT_MS));
+            status_set(edit, CONDITION_LAUNCHED, CONDITION_UNKNOWN,
+                       launch->under_way ? "Provisioning" : "LaunchFailed", launch->error_text);
+            return MIN(launch->retry_ms, claim_timeout_at(task, claim, CONDITION_LAUNCHED));
         }
     }
     if (!kube_cluster_may_write(task->control->cluster))

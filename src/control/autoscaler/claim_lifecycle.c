@@ -21,11 +21,24 @@ const struct claim_failure *claim_failure_of(const struct node_claim *claim)
     return NULL;
 }
 
-int64_t claim_timeout_at(const struct node_claim *claim, const char *condition, int64_t timeout_ms)
+int64_t claim_timeout_ms(const struct task *task, const struct node_claim *claim,
+                         const char *condition)
+{
+    struct start_timeouts own =
+        provider_timeouts(fleet_of(task->control)->provider, claim->spec.class_ref.key);
+
+    if (text_equal(condition, CONDITION_LAUNCHED))
+        return own.launch_ms ? own.launch_ms : LAUNCH_TIMEOUT_MS;
+    return own.registration_ms ? own.registration_ms : REGISTRATION_TIMEOUT_MS;
+}
+
+int64_t claim_timeout_at(const struct task *task, const struct node_claim *claim,
+                         const char *condition)
 {
     const struct condition *found = conditions_find(claim->conditions, condition);
 
-    return (found && found->changed_ms ? found->changed_ms : claim->meta.created_ms) + timeout_ms;
+    return (found && found->changed_ms ? found->changed_ms : claim->meta.created_ms) +
+           claim_timeout_ms(task, claim, condition);
 }
 
 static int64_t advance(struct task *task, const struct node_claim *claim)

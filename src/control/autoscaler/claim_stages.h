@@ -28,8 +28,11 @@ struct claim_failure {
 /* Why the claim was given up, or NULL. Accepts NULL. */
 const struct claim_failure *claim_failure_of(const struct node_claim *claim);
 
-/* When the wait for `condition` runs out. */
-int64_t claim_timeout_at(const struct node_claim *claim, const char *condition, int64_t timeout_ms);
+/* How long the claim may wait for Launched or Registered, and when that wait runs out. */
+int64_t claim_timeout_ms(const struct task *task, const struct node_claim *claim,
+                         const char *condition);
+int64_t claim_timeout_at(const struct task *task, const struct node_claim *claim,
+                         const char *condition);
 
 int64_t claim_launch(struct task *task, const struct node_claim *claim, struct status_edit *edit);
 void claim_launch_forget(void *memory);

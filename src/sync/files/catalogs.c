@@ -1,5 +1,6 @@
 /* Catalogs for the pools of an input, which has no provider to ask. */
 #include "base/text.h"
+#include "catalog/cluster_api.h"
 #include "catalog/kwok.h"
 #include "catalog/source.h"
 #include "model/names.h"
@@ -69,11 +70,46 @@ static void warn_of_unused(struct files *files, const struct manifest *manifest,
                           overridden[i]);
 }
 
+/* The input's MachineDeployments stand in for the management cluster's. */
+static struct catalog *make_from_deployments(struct files *files, const struct node_pool *pool,
+                                             const struct node_class *class)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_BUF(problems);
+    struct interner *interner = state_interner(files->state);
+    const struct manifest *blamed = manifest_find(files, "NodePool", "", pool->meta.name);
+    struct members members = {0};
+
+    VEC_EACH(item, &files->waiting) {
+        const struct json *json = (*item)->json;
+
+        if ((*item)->kind == MANIFEST_MACHINE_DEPLOYMENT && json &&
+            deployment_is_member(interner, class ? class->json : NULL, json))
+            vec_push_in(&scratch, &members,
+                        (struct member){json, .paused = deployment_is_paused(json)});
+    }
+
+    struct catalog *catalog = members_catalog_new(interner, pool->spec.class_ref.key, &members,
+                                                  ec2_specs_builtin(&scratch), &problems);
+
+    if (!members.count)
+        manifest_warn(files, blamed,
+                      "a " CLUSTER_API_CLASS_KIND " offers MachineDeployments, and the input has "
+                      "none that it selects; add their manifests, or give --catalog");
+    if (problems.length)
+        manifest_warn(files, blamed, "%s", buf_text(&problems));
+    return catalog;
+}
+
 static struct catalog *make_catalog(struct files *files, const struct node_pool *pool,
                                     const struct ec2_market *market, struct error *err)
 {
     const struct class_ref *ref = &pool->spec.class_ref;
     const struct node_class *class = state_get(files->state, KIND_NODE_CLASS, NULL, ref->key);
+
+    if (!files->options.catalog && text_equal(ref->kind, CLUSTER_API_CLASS_KIND))
+        return make_from_deployments(files, pool, class);
+
     const struct manifest *manifest =
         class ? manifest_find(files, ref->kind, "", class->name) : NULL;
     struct catalog_source source = {*market, files->options.kwok_types, files->options.catalog};

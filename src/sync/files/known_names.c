@@ -5,6 +5,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "catalog/cluster_api.h"
 #include "model/labels.h"
 #include "model/names.h"
 #include "model/object.h"
@@ -17,6 +18,7 @@
 static const char *const node_labels[] = {
     LABEL_ARCH, LABEL_OS, LABEL_HOSTNAME, LABEL_INSTANCE_TYPE, LABEL_ZONE, LABEL_REGION,
     LABEL_NODE_POOL, LABEL_CAPACITY_TYPE, LABEL_REGISTERED, LABEL_INITIALIZED,
+    LABEL_MACHINE_DEPLOYMENT,
     "node.kubernetes.io/windows-build", "topology.k8s.aws/zone-id",
     AWS "capacity-reservation-id", AWS "capacity-reservation-interruptible",
     AWS "capacity-reservation-type", AWS "ec2nodeclass", AWS "instance-accelerator-count",
@@ -36,7 +38,8 @@ static const char *const annotations[] = {
     ANNOTATION_SEATS, ANNOTATION_PRICE, ANNOTATION_NOMINATED_NODE, ANNOTATION_DRIFT_HALT, ANNOTATION_SURGE,
     ANNOTATION_PAUSE, ANNOTATION_BUDGET_TIME_ZONE, ANNOTATION_ROTATE_BEFORE,
     ANNOTATION_OVERRIDDEN, ANNOTATION_SEEN_HASH, ANNOTATION_LAUNCH_TEMPLATE,
-    ANNOTATION_LAUNCH_BATCH,
+    ANNOTATION_LAUNCH_BATCH, ANNOTATION_LAUNCH_TIMEOUT, ANNOTATION_REGISTRATION_TIMEOUT,
+    ANNOTATION_CLAIMS, ANNOTATION_MACHINE, ANNOTATION_SUCCEEDS,
 };
 
 static const char *const resources[] = {

@@ -14,6 +14,7 @@ enum manifest_kind {
     MANIFEST_LIMIT_RANGE,
     MANIFEST_PRIORITY_CLASS,
     MANIFEST_RUNTIME_CLASS,
+    MANIFEST_MACHINE_DEPLOYMENT,
 };
 
 struct manifest {

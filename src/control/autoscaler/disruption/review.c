@@ -53,22 +53,34 @@ static uint32_t *spent_by(struct review *review, const struct node_pool *pool)
     return spent;
 }
 
-/* Takes all the hosts from their pools' budgets, or none and says why. */
+/* Takes all the hosts from their pools' budgets and their groups' slack, or none and says why. */
 static const char *spend(struct review *review, struct host_list hosts,
                          enum disruption_reason reason)
 {
     const struct node_pool *short_pool = NULL;
+    const struct node_group *short_group = NULL;
 
     VEC_EACH(host, &hosts) {
         const struct node_pool *pool = candidacy_pool(review->candidacy, *host);
+        struct group_slack *slack = candidacy_slack(review->candidacy, *host);
 
+        if (slack && ++slack->taken > slack->spare)
+            short_group = slack->group;
         if (++*spent_by(review, pool) > candidacy_budget(review->candidacy, pool, reason))
             short_pool = pool;
     }
-    if (!short_pool)
+    if (!short_pool && !short_group)
         return NULL;
-    VEC_EACH(host, &hosts)
+    VEC_EACH(host, &hosts) {
+        struct group_slack *slack = candidacy_slack(review->candidacy, *host);
+
+        if (slack)
+            slack->taken--;
         --*spent_by(review, candidacy_pool(review->candidacy, *host));
+    }
+    if (!short_pool)
+        return arena_printf(&review->arena, "node group %s may not shrink: %s",
+                            short_group->name->text, short_group->floor);
     return arena_printf(&review->arena, "the budget of NodePool %s no longer has room",
                         short_pool->meta.name);
 }

@@ -1,0 +1,63 @@
+/* Catalogs whose offerings are Cluster API's MachineDeployments, in either version of that API. */
+#pragma once
+
+#include "catalog/ec2_spec.h"
+#include "codec/json.h"
+#include "model/catalog.h"
+
+#define CLUSTER_API_CLASS_KIND "ClusterAPINodeClass"
+#define LABEL_MEMBER "node.cluster.x-k8s.io/karpenter-member"
+#define LABEL_MACHINE_DEPLOYMENT "tenon.sh/machine-deployment" /* of a claim and its Node */
+
+/* Of a class. */
+#define ANNOTATION_LAUNCH_TIMEOUT "tenon.sh/launch-timeout"
+#define ANNOTATION_REGISTRATION_TIMEOUT "tenon.sh/registration-timeout"
+
+#define ANNOTATION_CLAIMS "tenon.sh/claims"     /* of a MachineDeployment: its ledger */
+#define ANNOTATION_MACHINE "tenon.sh/machine"   /* of a claim: "namespace/name" */
+#define ANNOTATION_SUCCEEDS "tenon.sh/succeeds" /* of a claim: that whose Machine was replaced */
+
+/* Its ledger must fit in the 256 KiB that an object's annotations may hold. */
+#define DEPLOYMENT_MAX_SIZE 1000
+
+struct member {
+    const struct json *deployment;
+    const struct json *template; /* its infrastructure machine template, or NULL */
+    const char *template_error;  /* why there is none, or NULL */
+    struct resources seen;       /* what one of its Nodes had for pods, if any has been seen */
+    bool paused;
+    bool rolling;
+    bool set_aside;
+};
+
+struct members {
+    struct member *items;
+    uint32_t count;
+    uint32_t capacity;
+};
+
+struct deployment_sizes {
+    int64_t replicas;
+    int64_t min;
+    int64_t max; /* at most DEPLOYMENT_MAX_SIZE */
+};
+
+MUST_CHECK bool deployment_sizes_read(const struct json *deployment, struct deployment_sizes *out,
+                                      struct error *err);
+
+/* By its own spec.paused or annotation, or because it is being deleted. */
+bool deployment_is_paused(const struct json *deployment);
+
+/* Whether the class's selector is well formed. */
+MUST_CHECK bool class_selector_check(struct interner *interner, const struct json *class,
+                                     struct error *err);
+
+/* Whether it has LABEL_MEMBER and meets the class's selector. No selector picks all. */
+bool deployment_is_member(struct interner *interner, const struct json *class,
+                          const struct json *deployment);
+
+/* Leaves out each member that it cannot describe, and says why in `problems`. `prices` are for
+ * those without a price of their own. The caller gets the one reference. */
+struct catalog *members_catalog_new(struct interner *interner, const char *key,
+                                    const struct members *members, struct ec2_specs prices,
+                                    struct buf *problems);
