@@ -67,6 +67,14 @@ static void add_residents(struct world *world, struct site *site, struct arena *
     }
 }
 
+/* For a claim whose Node cannot yet speak for itself. */
+static void expect_taints(struct world *world, struct site *site, const struct node_group *group)
+{
+    VEC_EACH(taint, &group->taints)
+        if (!taints_find(site->host->claim->spec.startup_taints, taint->key, taint->effect))
+            site->taints = taints_join(world->arena, site->taints, taint);
+}
+
 static void measure_launched(struct world *world, struct site *site, int64_t *charge)
 {
     SCOPED_ARENA(scratch);
@@ -117,14 +125,6 @@ static void draw_on_group(const struct menu *own, const struct menu *pools)
             return;
         }
     }
-}
-
-/* For a claim whose Node cannot yet speak for itself. */
-static void expect_taints(struct world *world, struct site *site, const struct node_group *group)
-{
-    VEC_EACH(taint, &group->taints)
-        if (!taints_find(site->host->claim->spec.startup_taints, taint->key, taint->effect))
-            site->taints = taints_join(world->arena, site->taints, taint);
 }
 
 /* It has the room that all its alternatives have, and counts as the largest of them. */

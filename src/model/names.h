@@ -24,6 +24,7 @@
 
 #define ANNOTATION_DO_NOT_DISRUPT "karpenter.sh/do-not-disrupt"
 #define ANNOTATION_MIN_VALUES_RELAXED "karpenter.sh/nodeclaim-min-values-relaxed"
+#define ANNOTATION_TERMINATION_TIMESTAMP "karpenter.sh/nodeclaim-termination-timestamp"
 #define ANNOTATION_DEFAULT_REQUIREMENTS "tenon.sh/default-requirements"
 #define ANNOTATION_HEADROOM "tenon.sh/headroom"
 #define ANNOTATION_LAUNCH_TEMPLATE "tenon.sh/launch-template"

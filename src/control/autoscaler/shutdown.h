@@ -3,7 +3,6 @@
 
 #include "control/autoscaler/fleet.h"
 
-#define ANNOTATION_TERMINATION_TIMESTAMP "karpenter.sh/nodeclaim-termination-timestamp"
 #define INSTANCE_POLL_MS (5 * SECOND_MS)
 
 /* Part of a task's memory. It starts zeroed. */

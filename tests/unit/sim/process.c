@@ -1,7 +1,8 @@
-/* Wires a process as `tenon run --provider sim` does. */
+/* Wires a process as `tenon run` does. */
 #include "sim/process.h"
 
 #include "base/alloc.h"
+#include "cloud/clusterapi/provider.h"
 #include "cloud/sim/sim.h"
 #include "support/test.h"
 
@@ -10,17 +11,17 @@ static void on_stopped(void *context, const struct error *why)
     ((struct process *)context)->exited = true;
 }
 
-struct process *process_start(struct testbed *bed, const char *identity)
+static struct process *process_new(struct testbed *bed)
 {
-    static const struct sim_options cloud = {0};
     struct process *process = NEW(struct process);
-    struct error err;
 
     interner_init(&process->interner);
     process->cluster = testbed_connect(bed, true);
-    process->provider = sim_provider_new_take(process->cluster, kube_config_new(TESTBED_SERVER),
-                                              &process->interner, &cloud, &err);
-    assert_ok(process->provider, &err);
+    return process;
+}
+
+static struct process *start_autoscaler(struct process *process, const char *identity)
+{
     process->autoscaler = autoscaler_new(&(struct autoscaler_options){
         .cluster = process->cluster,
         .provider = process->provider,
@@ -34,12 +35,35 @@ struct process *process_start(struct testbed *bed, const char *identity)
     return process;
 }
 
+struct process *process_start(struct testbed *bed, const char *identity)
+{
+    static const struct sim_options cloud = {0};
+    struct process *process = process_new(bed);
+    struct error err;
+
+    process->provider = sim_provider_new_take(process->cluster, kube_config_new(TESTBED_SERVER),
+                                              &process->interner, &cloud, &err);
+    assert_ok(process->provider, &err);
+    return start_autoscaler(process, identity);
+}
+
+struct process *process_start_on_cluster_api(struct testbed *bed, const char *identity)
+{
+    struct process *process = process_new(bed);
+
+    process->management = testbed_connect(bed, false);
+    process->provider = cluster_api_provider_new(&(struct cluster_api_options){
+        process->cluster, process->management, &process->interner, "default", "main"});
+    return start_autoscaler(process, identity);
+}
+
 void process_kill(struct process *process)
 {
     if (!process)
         return;
     autoscaler_free(process->autoscaler);
     provider_free(process->provider);
+    kube_cluster_free(process->management);
     kube_cluster_free(process->cluster);
     interner_done(&process->interner);
     free(process);

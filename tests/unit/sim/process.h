@@ -8,6 +8,7 @@
 struct process {
     struct interner interner;
     struct kube_cluster *cluster;
+    struct kube_cluster *management; /* NULL on the simulated cloud */
     struct provider *provider;
     struct autoscaler *autoscaler;
     bool exited; /* it has lost the Lease */
@@ -15,6 +16,9 @@ struct process {
 
 /* It campaigns for the Lease as `identity`. */
 struct process *process_start(struct testbed *bed, const char *identity);
+
+/* The same with `--provider clusterapi`, for the Cluster default/main. */
+struct process *process_start_on_cluster_api(struct testbed *bed, const char *identity);
 
 /* As a crash: it writes nothing more, though what it has sent may still land. */
 void process_kill(struct process *process);
