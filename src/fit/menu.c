@@ -223,9 +223,8 @@ static const int64_t *type_room(const struct menu *menu, const struct instance_t
     return room;
 }
 
-/* How many of `requirements` it meets before one that it does not. */
-static uint32_t offering_progress(const struct menu *menu, struct requirements requirements,
-                                  const struct instance_type *type, const struct offering *offering)
+uint32_t menu_offering_progress(const struct menu *menu, struct requirements requirements,
+                                const struct instance_type *type, const struct offering *offering)
 {
     uint32_t met = 0;
 
@@ -244,7 +243,7 @@ uint32_t menu_requirements_met(const struct menu *menu, struct requirements requ
 
     VEC_EACH(type, &menu->catalog->types) {
         VEC_EACH(offering, &type->offerings) {
-            uint32_t met = offering_progress(menu, requirements, type, offering);
+            uint32_t met = menu_offering_progress(menu, requirements, type, offering);
 
             most = MAX(most, met);
         }
@@ -259,7 +258,7 @@ static void add_type(struct menu *menu, const struct instance_type *type, bool f
 
     VEC_EACH(offering, &type->offerings) {
         if ((!offering->available && !for_claim) ||
-            offering_progress(menu, menu->firm, type, offering) < menu->firm.count)
+            menu_offering_progress(menu, menu->firm, type, offering) < menu->firm.count)
             continue;
         if (!room) {
             room = type_room(menu, type, !for_claim && !menu->context->ignore_headroom);

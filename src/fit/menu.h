@@ -77,6 +77,10 @@ const struct atom *const *menu_column(const struct menu *menu, const struct atom
  * cells. Returns whether any are left. */
 bool menu_narrow(const struct menu *menu, uint64_t *options, const struct requirement *requirement);
 
+/* How many of `requirements` the offering meets before one that it does not. */
+uint32_t menu_offering_progress(const struct menu *menu, struct requirements requirements,
+                                const struct instance_type *type, const struct offering *offering);
+
 /* How many of `requirements`, from the first, some offering of the catalog meets together. */
 uint32_t menu_requirements_met(const struct menu *menu, struct requirements requirements);
 

@@ -363,6 +363,35 @@ static bool describe_group_taint(const struct inquiry *inquiry, const struct cho
     return false;
 }
 
+static bool allows_offering(const struct menu *menu, struct requirements requirements,
+                            const struct instance_type *type, const struct offering *offering)
+{
+    return menu_offering_progress(menu, requirements, type, offering) == requirements.count;
+}
+
+/* Returns whether a group would take the pod if it could grow. Such a one is not on the menu. */
+static bool describe_full_group(const struct inquiry *inquiry, const struct choice *choice)
+{
+    const struct menu *menu = inquiry->menu;
+    const struct axes *axes = &inquiry->world->axes;
+
+    VEC_EACH(type, &menu->catalog->types) {
+        VEC_EACH(offering, &type->offerings) {
+            if (!offering->group || offering->available ||
+                menu_group_taint(menu, offering->group, choice->spec.tolerations, false) ||
+                !allows_offering(menu, menu->firm, type, offering) ||
+                !allows_offering(menu, choice->spec.own, type, offering) ||
+                !vector_within(inquiry->demand->group->need_alone,
+                               axes_room(axes, inquiry->arena, type->allocatable), axes->count))
+                continue;
+            buf_printf(inquiry->out, "node group %s is at its maximum size, paused or set aside",
+                       offering->group->name->text);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Describes the choice that gets furthest. Returns false if it launches. */
 static bool describe_best(const struct inquiry *inquiry, const struct choices *choices)
 {
@@ -380,7 +409,8 @@ static bool describe_best(const struct inquiry *inquiry, const struct choices *c
             furthest = progress;
         }
     }
-    if (furthest <= FAILS_SIZE && describe_group_taint(inquiry, best))
+    if (furthest <= FAILS_SIZE &&
+        (describe_full_group(inquiry, best) || describe_group_taint(inquiry, best)))
         return true;
     if (furthest == FAILS_LABELS)
         describe_labels(inquiry, best);
