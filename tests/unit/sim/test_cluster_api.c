@@ -239,14 +239,14 @@ static void weather(struct run *run, uint32_t pods)
         pass(run, (int64_t)rng_below(&run->rng, 50 * SECOND_MS));
         restart(run);
     }
-    settle(run, pods, pods / 2);
+    settle(run, pods, (pods + 1) / 2);
 }
 
 static void lost_replies_and_kills_leak_nothing(struct run *run)
 {
     add_deployment(run, "other", "main", "");
     weather(run, 8);
-    weather(run, 2);
+    weather(run, 1);
     weather(run, 0);
     assert_int_equal(run->raised, run->lowered);
     assert_true(run->raised <= testbed_count_created(run->bed, "nodeclaims"));
@@ -316,6 +316,7 @@ static void an_order_that_is_never_filled_is_withdrawn(struct run *run)
     scale(run, 2);
     AWAIT(run, MINUTE_MS, replicas(run, "small") == 2);
     scale(run, 0);
+    pass(run, SECOND_MS);
     testbed_delete(run->bed, "nodeclaims", capi_name(first(run, "nodeclaims")));
     settle(run, 0, 0);
     assert_int_equal(replicas(run, "small"), 1);
@@ -376,6 +377,7 @@ static void at_the_minimum_a_deleted_claim_has_its_machine_replaced(struct run *
     scale(run, 2);
     settle(run, 2, 1);
     scale(run, 0);
+    pass(run, SECOND_MS);
     testbed_delete(run->bed, "nodeclaims", capi_name(first(run, "nodeclaims")));
     pass(run, 3 * MINUTE_MS);
     assert_int_equal(count(run, "nodeclaims"), 0);
