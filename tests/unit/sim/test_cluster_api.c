@@ -386,6 +386,62 @@ static void at_the_minimum_a_deleted_claim_has_its_machine_replaced(struct run *
     assert_int_equal(count(run, "machines"), 2);
 }
 
+static void a_marked_stranger_holds_up_a_removal(struct run *run)
+{
+    static const char mark[] = "{metadata: {name: %s, namespace: default, annotations: {%s: %s}}}";
+
+    scale(run, 2);
+    settle(run, 2, 1);
+    testbed_apply(run->bed, "machines", mark, run->elder, CAPI_DELETE_MACHINE_ANNOTATION, "now");
+    scale(run, 0);
+    pass(run, 90 * SECOND_MS);
+    assert_int_equal(run->lowered, 0);
+    testbed_apply(run->bed, "machines", mark, run->elder, CAPI_DELETE_MACHINE_ANNOTATION, "null");
+    settle(run, 0, 0);
+}
+
+static void a_machine_that_its_set_passes_over_is_deleted(struct run *run)
+{
+    scale(run, 2);
+    settle(run, 2, 1);
+    run->api.barren = true;
+    edit_deployment(run, "small", "", "replicas: 3");
+    scale(run, 0);
+    settle(run, 0, 0);
+    assert_int_equal(replicas(run, "small"), 2);
+}
+
+static void a_machine_that_a_user_scales_away_gets_no_heir(struct run *run)
+{
+    scale(run, 2);
+    settle(run, 2, 1);
+    scale(run, 0);
+    pass(run, SECOND_MS);
+    edit_deployment(run, "small", "", "replicas: 1");
+    testbed_delete(run->bed, "machines",
+                   capi_annotation(first(run, "nodeclaims"), ANNOTATION_MACHINE));
+    settle(run, 0, 0);
+    assert_int_equal(run->lowered, 1);
+    assert_int_equal(testbed_count_created(run->bed, "nodeclaims"), 1);
+}
+
+static void a_removal_waits_for_a_rollout(struct run *run)
+{
+    scale(run, 2);
+    settle(run, 2, 1);
+    run->elder = NULL;
+    run->api.boot_ms = HOUR_MS;
+    edit_deployment(run, "small", "", "template: {spec: {version: two}}");
+    scale(run, 0);
+    pass(run, MINUTE_MS);
+    assert_null(json_at(first(run, "nodeclaims"), "metadata.deletionTimestamp"));
+    testbed_delete(run->bed, "nodeclaims", capi_name(first(run, "nodeclaims")));
+    pass(run, MINUTE_MS);
+    assert_int_equal(run->lowered, 0);
+    run->api.boot_ms = 0;
+    settle(run, 0, 0);
+}
+
 static bool class_says(const struct run *run, const char *text)
 {
     const struct json *ready =
@@ -425,6 +481,10 @@ int main(void)
         STORY(the_machine_of_a_vanished_claim_is_collected),
         STORY(a_claim_without_an_entry_is_matched_by_provider_id),
         STORY(at_the_minimum_a_deleted_claim_has_its_machine_replaced),
+        STORY(a_marked_stranger_holds_up_a_removal),
+        STORY(a_machine_that_its_set_passes_over_is_deleted),
+        STORY(a_machine_that_a_user_scales_away_gets_no_heir),
+        STORY(a_removal_waits_for_a_rollout),
         STORY(the_class_says_what_is_wrong),
     };
 
