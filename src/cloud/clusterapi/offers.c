@@ -11,8 +11,7 @@
 
 /* A Machine gets its provider ID late, often only when it has booted. */
 #define DEFAULT_LAUNCH_TIMEOUT_MS (15 * MINUTE_MS)
-#define PATIENCE_MS (30 * SECOND_MS) /* before a class is blamed for a silent management cluster \
-                                      */
+#define PATIENCE_MS (30 * SECOND_MS) /* with a silent management cluster */
 #define RECHECK_MS (10 * SECOND_MS)
 
 struct offers {
