@@ -24,7 +24,7 @@ static struct capi_found find_request(const struct capi_pass *pass, const struct
     json_set_string(reference, "kind", template_product_kind(pass->arena, kind));
     json_set_string(reference, "name", capi_name(machine));
     json_remove(reference, "namespace");
-    return capi_resolve(&pass->view, capi_namespace(machine), reference);
+    return capi_resolve_unlabelled(&pass->view, capi_namespace(machine), reference);
 }
 
 static bool is_open(struct capi_condition condition)
@@ -79,7 +79,7 @@ static bool find_template(struct capi_pass *pass, const struct json *machine,
                           const struct json **out)
 {
     struct capi_found found =
-        capi_resolve(&pass->view, capi_namespace(machine), template_reference(pass));
+        capi_resolve_unlabelled(&pass->view, capi_namespace(machine), template_reference(pass));
 
     *out = found.object;
     if (found.outcome == CAPI_SYNCING)

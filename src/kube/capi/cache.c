@@ -39,8 +39,13 @@ static const char *wanted_version(const struct source *source)
     const struct capi_cache *cache = source->cache;
     const struct capi_definition *definition = definition_of(source);
 
-    if (source->kind >= CAPI_CORE_COUNT)
-        return definition && definition->namespaced ? definition->contract_version : NULL;
+    if (source->kind >= CAPI_CORE_COUNT) {
+        if (!definition || !definition->namespaced)
+            return NULL;
+        return !definition->contract_version && source->needs_no_label
+                   ? definition->stored_version
+                   : definition->contract_version;
+    }
     if (!cache->has_version || !(cache->wanted & CAPI_BIT(source->kind)))
         return NULL;
     if (source->kind < FIRST_OPTIONAL)
@@ -110,6 +115,19 @@ struct source *cache_source_for(struct capi_cache *cache, const char *group, con
         align(source);
     }
     return source;
+}
+
+void cache_follow_unlabelled(struct capi_cache *cache, const struct capi_definition *definition)
+{
+    struct source *source = find_source(cache, definition->group, definition->kind);
+
+    if (!source)
+        source = add_source(cache, (struct kube_resource){definition->group, "", definition->plural,
+                                                          definition->kind});
+    if (source->informer || source->kind < CAPI_CORE_COUNT || !definition->namespaced)
+        return;
+    source->needs_no_label = true;
+    align(source);
 }
 
 /* Chosen once: after an upgrade of the CRDs, the server converts. */

@@ -123,5 +123,10 @@ struct capi_found capi_find(const struct capi_view *view, enum capi_kind kind,
 struct capi_found capi_resolve(const struct capi_view *view, const char *namespace,
                                const struct json *reference);
 
+/* The same for kinds that need no contract, such as remediations: if the CRD has no label, it is
+ * followed in the version that is stored. */
+struct capi_found capi_resolve_unlabelled(const struct capi_view *view, const char *namespace,
+                                          const struct json *reference);
+
 /* A reference to `object`, as core objects of `version` hold it. The caller frees it. */
 struct json *capi_reference_new(enum capi_version version, const struct json *object);

@@ -177,7 +177,7 @@ struct capi_found capi_resolve(const struct capi_view *view, const char *namespa
         return without_crd(view, group, kind, name);
     if (!definition->namespaced || (source && source->kind < CAPI_CORE_COUNT))
         return explain(view, CAPI_MALFORMED, kind, name, "is not of a provider's namespaced kind");
-    if (!source || !definition->contract_version)
+    if (!source || !source->informer)
         return explain(view, CAPI_MALFORMED, kind, name,
                        arena_printf(view->arena,
                                     "cannot be used: the CRD %s.%s needs a label " CAPI_GROUP
@@ -185,6 +185,17 @@ struct capi_found capi_resolve(const struct capi_view *view, const char *namespa
                                     "/v1beta1 that lists a served version",
                                     definition->plural, group));
     return capi_find(view, source->kind, namespace, name);
+}
+
+struct capi_found capi_resolve_unlabelled(const struct capi_view *view, const char *namespace,
+                                          const struct json *reference)
+{
+    const struct capi_definition *definition = capi_definition(
+        view->cache->definitions, capi_group_of(view->arena, reference), capi_kind_name(reference));
+
+    if (definition)
+        cache_follow_unlabelled(view->cache, definition);
+    return capi_resolve(view, namespace, reference);
 }
 
 struct json *capi_reference_new(enum capi_version version, const struct json *object)

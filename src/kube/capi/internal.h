@@ -30,6 +30,7 @@ struct source {
     const struct kube_resource *resource;
     struct kube_informer *informer; /* NULL while it is not followed */
     enum capi_version contract;
+    bool needs_no_label;
     enum error_kind reported; /* the informer's failure, as readers last heard of it */
     struct map items;         /* by "namespace/name" */
     struct map buried;        /* UIDs that are known to be gone, of which the watch may yet speak */
@@ -101,6 +102,9 @@ void cache_announce(struct capi_cache *cache);
 /* The kind's source, which for a provider's kind with a contract is made and followed on first
  * use. NULL if there is none. */
 struct source *cache_source_for(struct capi_cache *cache, const char *group, const char *kind);
+
+/* Follows a kind that has a CRD, even if that has no contract label. */
+void cache_follow_unlabelled(struct capi_cache *cache, const struct capi_definition *definition);
 
 /* find.c */
 
