@@ -4,6 +4,7 @@
 #include "control/clusterapi/cluster.h"
 #include "control/clusterapi/connection.h"
 #include "control/clusterapi/health_check.h"
+#include "control/clusterapi/machine.h"
 
 #define CREATE VERB_BIT(VERB_CREATE)
 #define PATCH VERB_BIT(VERB_PATCH)
@@ -24,6 +25,9 @@ static const struct capi_controller controllers[] = {
                 [CAPI_MACHINE_DEPLOYMENT] = DELETE,
                 [CAPI_MACHINE_POOL] = DELETE},
      .provider_writes = PATCH | DELETE, .secret_writes = CREATE},
+    {"machine", CAPI_MACHINE, &capi_machine_ops,
+     .reads = SETS | DEPLOYMENTS | CAPI_BIT(CAPI_MACHINE_DRAIN_RULE),
+     .provider_writes = PATCH | DELETE},
     {"machinehealthcheck", CAPI_MACHINE_HEALTH_CHECK, &capi_health_check_ops, .reads = MACHINES,
      .writes = {[CAPI_MACHINE] = STATUS}, .provider_writes = CREATE | DELETE},
 };

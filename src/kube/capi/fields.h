@@ -55,6 +55,12 @@ CAPI_FIELD(CAPI_WORKER_COUNTERS, "status.v1beta2.workers", "status.workers");
 /* Machines. */
 CAPI_FIELD(CAPI_BOOTSTRAP_CREATED, "status.bootstrapReady",
            "status.initialization.bootstrapDataSecretCreated");
+CAPI_FIELD(CAPI_FAILURE_DOMAIN, NULL, "status.failureDomain");
+CAPI_FIELD(CAPI_DRAIN_TIMEOUT, "spec.nodeDrainTimeout", "spec.deletion.nodeDrainTimeoutSeconds");
+CAPI_FIELD(CAPI_VOLUME_TIMEOUT, "spec.nodeVolumeDetachTimeout",
+           "spec.deletion.nodeVolumeDetachTimeoutSeconds");
+CAPI_FIELD(CAPI_NODE_DELETION_TIMEOUT, "spec.nodeDeletionTimeout",
+           "spec.deletion.nodeDeletionTimeoutSeconds");
 
 /* MachineSets and MachineDeployments. */
 CAPI_FIELD(CAPI_READY_REPLICAS, "status.v1beta2.readyReplicas", "status.readyReplicas");
