@@ -5,7 +5,6 @@ from functools import cached_property
 
 import yaml
 
-from support.kubelet import ready
 from support.manifests import manifest
 from support.reset import Baseline
 from tools.localcluster import Cluster, Options, Ports, eventually
@@ -13,7 +12,7 @@ from tools.status import is_deleting
 
 from . import crds
 from .manifests import DEPLOYMENT_LABEL, NAMESPACE, Builder, dig
-from .providers import Providers
+from .providers import Providers, node_conditions
 from .recorder import Recorder
 
 # Deletion relies on the garbage collector, and Cluster waits for the default ServiceAccount.
@@ -123,7 +122,7 @@ class Capi:
         return self.list("Machine", **query)
 
     def set_node_ready(self, name, status):
-        patch = {"status": {"conditions": [ready(status)]}}
+        patch = {"status": {"conditions": node_conditions(status)}}
         self.workload.api.patch("Node", name, patch, subresource="status")
 
     def wait(self, kind, name, check, what=""):

@@ -53,6 +53,12 @@ def provider_id(name):
     return f"test://{name}"
 
 
+def node_conditions(status="True"):
+    """A Machine is Ready only if its Node also reports that it is under no pressure."""
+    pressures = ("MemoryPressure", "DiskPressure", "PIDPressure")
+    return [ready(status), *(ready("False") | {"type": kind} for kind in pressures)]
+
+
 class Providers:
     """Acts on the recorder's objects from a thread of its own.
 
@@ -257,7 +263,7 @@ def _node(item, machine, config):
     name = item["metadata"]["name"]
     capacity = {"pods": "110"} | (dig(item, "spec", "capacity") or CAPACITY)
     taints = [UNINITIALIZED, *(dig(config, "spec", "taints") or [])]
-    status = {"capacity": capacity, "allocatable": capacity, "conditions": [ready()]}
+    status = {"capacity": capacity, "allocatable": capacity, "conditions": node_conditions()}
     status["nodeInfo"] = {"kubeletVersion": machine["spec"].get("version", KUBERNETES_VERSION)}
     spec = {"providerID": provider_id(name), "taints": taints}
     node = manifest("v1", "Node", name, spec=spec, status=status)
