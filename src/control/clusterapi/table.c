@@ -5,6 +5,7 @@
 #include "control/clusterapi/connection.h"
 #include "control/clusterapi/health_check.h"
 #include "control/clusterapi/machine.h"
+#include "control/clusterapi/machine_set.h"
 
 #define CREATE VERB_BIT(VERB_CREATE)
 #define PATCH VERB_BIT(VERB_PATCH)
@@ -28,6 +29,12 @@ static const struct capi_controller controllers[] = {
     {"machine", CAPI_MACHINE, &capi_machine_ops,
      .reads = SETS | DEPLOYMENTS | CAPI_BIT(CAPI_MACHINE_DRAIN_RULE),
      .provider_writes = PATCH | DELETE},
+    {"machineset", CAPI_MACHINE_SET, &capi_machine_set_ops, .reads = MACHINES | DEPLOYMENTS,
+     .writes = {[CAPI_MACHINE] = CREATE | PATCH | STATUS | DELETE},
+     .provider_writes = CREATE | PATCH | DELETE},
+    {"machinedeployment", CAPI_MACHINE_DEPLOYMENT, &capi_machine_deployment_ops,
+     .reads = MACHINES | SETS, .writes = {[CAPI_MACHINE_SET] = CREATE | PATCH | DELETE},
+     .provider_writes = PATCH},
     {"machinehealthcheck", CAPI_MACHINE_HEALTH_CHECK, &capi_health_check_ops, .reads = MACHINES,
      .writes = {[CAPI_MACHINE] = STATUS}, .provider_writes = CREATE | DELETE},
 };
