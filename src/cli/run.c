@@ -3,11 +3,9 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/command.h"
-#include "cli/process.h"
 #include "cli/run_options.h"
 #include "cli/scheduler_options.h"
 #include "cli/scheduler_start.h"
-#include "net/server.h"
 
 /* In the order in which the members are made. */
 struct run {
@@ -16,8 +14,7 @@ struct run {
     struct kube_cluster *cluster;
     struct scheduler_config *scheduler_config; /* NULL without a scheduler */
     struct provider *provider;
-    struct server *health_server;
-    struct server *metrics_server;
+    struct daemon_servers servers;
     struct autoscaler *autoscaler;
     struct scheduler *scheduler;
 };
@@ -26,34 +23,10 @@ static void run_done(struct run *run)
 {
     scheduler_free(run->scheduler);
     autoscaler_free(run->autoscaler);
-    server_free(run->metrics_server);
-    server_free(run->health_server);
+    daemon_servers_done(&run->servers);
     provider_free(run->provider);
     scheduler_config_free(run->scheduler_config);
     process_done(&run->process);
-}
-
-static struct kube_config *load_config(const struct run_options *options, struct error *err)
-{
-    struct kube_config_sources sources =
-        kube_config_environment(options->kubeconfig, options->context);
-
-    return kube_config_load(&sources, err);
-}
-
-static bool open_cluster(struct run *run, struct error *err)
-{
-    struct kube_config *config = load_config(run->options, err);
-    struct kube_cluster_options options = {
-        .qps = (double)run->options->qps,
-        .burst = (int)run->options->burst,
-        .needs_lease = !run->options->disable_election,
-    };
-
-    if (!config)
-        return false;
-    run->cluster = process_connect_take(&run->process, config, options);
-    return true;
 }
 
 static const char *election_namespace(const struct run *run)
@@ -82,7 +55,7 @@ static bool load_scheduler_config(struct run *run, struct error *err)
                          "%s: clientConnection.kubeconfig must not be set: both roles use the "
                          "cluster of --kubeconfig",
                          path);
-    if (election->enabled && !options->disable_election &&
+    if (election->enabled && !options->daemon.disable_election &&
         text_equal(election->name, options->election_name) &&
         text_equal(election->namespace, election_namespace(run)))
         return error_set(err, ERROR_USAGE,
@@ -101,7 +74,7 @@ static struct provider *open_aws(struct run *run, struct error *err)
 
 static struct provider *open_sim(struct run *run, struct error *err)
 {
-    struct kube_config *config = load_config(run->options, err);
+    struct kube_config *config = daemon_load_config(&run->options->daemon, err);
 
     return config ? sim_provider_new_take(run->cluster, config, &run->process.interner,
                                           &run->options->sim, err)
@@ -113,9 +86,9 @@ static struct provider *open_cluster_api(struct run *run, struct error *err)
     const struct run_options *options = run->options;
     bool apart = !text_empty(options->management_kubeconfig);
     struct kube_config_sources sources = kube_config_environment(
-        apart ? options->management_kubeconfig : options->kubeconfig,
+        apart ? options->management_kubeconfig : options->daemon.kubeconfig,
         apart || !text_empty(options->management_context) ? options->management_context
-                                                          : options->context);
+                                                          : options->daemon.context);
     struct kube_config *config = kube_config_load(&sources, err);
 
     if (!config) {
@@ -123,7 +96,7 @@ static struct provider *open_cluster_api(struct run *run, struct error *err)
         return NULL;
     }
 
-    struct kube_cluster_options limits = {(double)options->qps, (int)options->burst};
+    struct kube_cluster_options limits = {(double)options->daemon.qps, (int)options->daemon.burst};
 
     return cluster_api_provider_new(&(struct cluster_api_options){
         .workload = run->cluster,
@@ -170,8 +143,8 @@ static void start_autoscaler(struct run *run)
         .interner = &run->process.interner,
         .metrics = run->process.metrics,
         .settings = settings,
-        .role = process_role_options(&run->process, options->disable_election ? NULL : &election,
-                                     &arena),
+        .role = process_role_options(&run->process,
+                                     options->daemon.disable_election ? NULL : &election, &arena),
     });
     process_add_role(&run->process, autoscaler_role(run->autoscaler));
 }
@@ -180,7 +153,7 @@ static void start_autoscaler(struct run *run)
  */
 static bool start_scheduler(struct run *run, struct error *err)
 {
-    struct kube_config *server = load_config(run->options, err);
+    struct kube_config *server = daemon_load_config(&run->options->daemon, err);
 
     if (server)
         run->scheduler = scheduler_start_take(&run->process, server, run->scheduler_config,
@@ -188,73 +161,17 @@ static bool start_scheduler(struct run *run, struct error *err)
     return run->scheduler != NULL;
 }
 
-/* An answer of any kind shows that the loop turns. */
-static void serve_health(void *context, const struct server_request *request,
-                         struct server_response *response)
+static void publish_version(const struct run *run)
 {
-    (void)context;
-    (void)request;
-    buf_add_text(&response->body, "ok\n");
-}
-
-static void serve_readiness(void *context, const struct server_request *request,
-                            struct server_response *response)
-{
-    const struct run *run = context;
-    struct error err = {0};
-
-    if (process_ready(&run->process, &err)) {
-        serve_health(context, request, response);
-        return;
-    }
-    response->status = 503;
-    buf_printf(&response->body, "%s\n", err.text);
-}
-
-static void serve_metrics(void *context, const struct server_request *request,
-                          struct server_response *response)
-{
-    const struct run *run = context;
-
-    (void)request;
-    response->content_type = METRICS_CONTENT_TYPE;
-    metrics_write(run->process.metrics, &response->body);
-}
-
-static bool open_servers(struct run *run, struct error *err)
-{
-    const struct run_options *options = run->options;
-    const char *address = text_empty(options->bind_address) ? NULL : options->bind_address;
-    struct server_options health = {address, (int)options->health_port};
-    struct server_options metrics = {address, (int)options->metrics_port};
-
-    run->health_server = server_new(run->process.loop, &health, err);
-    if (!run->health_server)
-        return error_wrap(err, "--health-probe-port");
-    run->metrics_server = server_new(run->process.loop, &metrics, err);
-    if (!run->metrics_server)
-        return error_wrap(err, "--metrics-port");
-    server_route(run->health_server, "/healthz", serve_health, run);
-    server_route(run->health_server, "/readyz", serve_readiness, run);
-    server_route(run->metrics_server, "/metrics", serve_metrics, run);
-    return true;
-}
-
-static void announce(const struct run *run)
-{
-    const struct kube_config *config = kube_cluster_config(run->cluster);
-
     metric_set(metrics_gauge(run->process.metrics, "karpenter_build_info",
                              "Always 1; the label is tenon's version.", METRIC_LABELS("version")),
                METRIC_LABELS(tenon_version()), 1);
-    log_info(&run->process.log, "starting", "version", tenon_version(), "credentials",
-             config->source, "metrics-port", LOG_VALUE("%d", server_port(run->metrics_server)),
-             "health-probe-port", LOG_VALUE("%d", server_port(run->health_server)));
 }
 
 static bool run_roles(const void *flags, struct flag_list operands, struct error *err)
 {
     const struct run_options *options = flags;
+    const struct daemon_options *daemon = &options->daemon;
 
     (void)operands;
     if (!run_options_validate(options, err))
@@ -262,12 +179,13 @@ static bool run_roles(const void *flags, struct flag_list operands, struct error
 
     CLEANUP(run_done) struct run run = {.options = options};
 
-    if (!process_init(&run.process, options->log_level, options->log_format == LOG_FORMAT_JSON,
-                      err) ||
-        !open_cluster(&run, err) || !load_scheduler_config(&run, err) ||
-        !open_provider(&run, err) || !open_servers(&run, err))
+    if (!process_init(&run.process, daemon->log_level, daemon->log_format == LOG_FORMAT_JSON, err))
         return false;
-    announce(&run);
+    run.cluster = daemon_connect(&run.process, daemon, false, err);
+    if (!run.cluster || !load_scheduler_config(&run, err) || !open_provider(&run, err) ||
+        !daemon_serve(&run.servers, &run.process, daemon, run.cluster, err))
+        return false;
+    publish_version(&run);
 
     /* Once the loop turns, it lists the cluster, campaigns for the Lease, and then acts. */
     start_autoscaler(&run);

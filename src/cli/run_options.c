@@ -6,8 +6,6 @@
 #include "cli/sim_flags.h"
 
 #define MEMBER(name) offsetof(struct run_options, name)
-#define MAX_PORT 65535
-#define MAX_RATE 1e6
 #define MAX_BATCH_MS HOUR_MS
 
 static const struct flag autoscaling[] = {
@@ -32,38 +30,12 @@ static const struct flag autoscaling[] = {
      "TENON_DRIFT_TIMEOUT"},
 };
 
-static const struct flag cluster[] = {
-    {"kubeconfig", FLAG_STRING, MEMBER(kubeconfig),
-     "The cluster to manage. Without it: $KUBECONFIG, the pod's service account, ~/.kube/config.",
-     .value_name = "FILE"},
-    {"context", FLAG_STRING, MEMBER(context), "A context other than the kubeconfig's current one.",
-     .value_name = "NAME"},
-    {"kube-client-qps", FLAG_INT, MEMBER(qps), "Requests a second to the API server, sustained.",
-     "200", "KUBE_CLIENT_QPS", .min = 1, .max = MAX_RATE},
-    {"kube-client-burst", FLAG_INT, MEMBER(burst), "Requests that may be sent at once.", "300",
-     "KUBE_CLIENT_BURST", .min = 1, .max = MAX_RATE},
-    {"disable-leader-election", FLAG_BOOL, MEMBER(disable_election),
-     "Act without holding the Lease. Safe only with a single replica.", NULL,
-     "DISABLE_LEADER_ELECTION"},
+static const struct flag lease[] = {
     {"leader-election-name", FLAG_STRING, MEMBER(election_name), "The Lease's name.",
      "karpenter-leader-election", "LEADER_ELECTION_NAME", "NAME"},
     {"leader-election-namespace", FLAG_STRING, MEMBER(election_namespace),
      "The Lease's namespace. Without it: that of the service account or the context.", NULL,
      "LEADER_ELECTION_NAMESPACE", "NAME"},
-};
-
-static const struct flag monitoring[] = {
-    {"bind-address", FLAG_STRING, MEMBER(bind_address),
-     "The address on which both ports listen. Without it: every address.", .value_name = "IP"},
-    {"metrics-port", FLAG_INT, MEMBER(metrics_port), "Serves /metrics. 0 picks a free port.",
-     "8080", "METRICS_PORT", "PORT", .max = MAX_PORT},
-    {"health-probe-port", FLAG_INT, MEMBER(health_port),
-     "Serves /healthz and /readyz. 0 picks a free port.", "8081", "HEALTH_PROBE_PORT", "PORT",
-     .max = MAX_PORT},
-    {"log-level", FLAG_CHOICE, MEMBER(log_level), "The least severe lines to log.", "info",
-     "LOG_LEVEL", "debug|info|warn|error"},
-    {"log-format", FLAG_CHOICE, MEMBER(log_format), "How lines are written to standard error.",
-     "json", .value_name = "json|text"},
 };
 
 static const struct flag cluster_api[] = {
@@ -79,14 +51,18 @@ static const struct flag cluster_api[] = {
 
 static const struct flag_group groups[] = {
     {"Autoscaling", autoscaling, LENGTH(autoscaling)},
-    {"Cluster", cluster, LENGTH(cluster)},
-    {"Monitoring", monitoring, LENGTH(monitoring)},
+    {"Lease", lease, LENGTH(lease)},
     {"Cluster API", cluster_api, LENGTH(cluster_api)},
 };
 
 const struct flag_section run_sections[RUN_SECTION_COUNT] = {
-    {&groups[0], 0},           {&solve_flags, MEMBER(solve)}, {&groups[1], 0},
-    {&groups[2], 0},           {&aws_flags, MEMBER(aws)},     {&groups[3], 0},
+    {&groups[0], 0},
+    {&solve_flags, MEMBER(solve)},
+    {&daemon_cluster_flags, MEMBER(daemon)},
+    {&groups[1], 0},
+    {&daemon_monitoring_flags, MEMBER(daemon)},
+    {&aws_flags, MEMBER(aws)},
+    {&groups[2], 0},
     {&sim_flags, MEMBER(sim)},
 };
 
@@ -107,9 +83,9 @@ bool run_options_validate(const struct run_options *options, struct error *err)
                          duration_format(MAX_BATCH_MS).text);
     if (options->drift_timeout_ms < SECOND_MS)
         return error_set(err, ERROR_USAGE, "--drift-timeout must be at least 1s");
-    if (options->metrics_port != 0 && options->metrics_port == options->health_port)
-        return error_set(err, ERROR_USAGE, "--metrics-port and --health-probe-port must differ");
-    if (!options->disable_election && text_empty(options->election_name))
+    if (!daemon_options_check(&options->daemon, err))
+        return false;
+    if (!options->daemon.disable_election && text_empty(options->election_name))
         return error_set(err, ERROR_USAGE, "--leader-election-name must not be empty");
     return solve_settings_check(&options->solve, err);
 }

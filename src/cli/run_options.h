@@ -1,23 +1,18 @@
 /* The options of `tenon run`: as flags and variables give them, and then checked. */
 #pragma once
 
-#include "base/log.h"
+#include "cli/daemon.h"
 #include "cli/solve_flags.h"
 #include "cloud/aws/aws.h"
 #include "cloud/clusterapi/provider.h"
 #include "cloud/sim/sim.h"
 #include "control/autoscaler/autoscaler.h"
 
-/* These enums are in the order of their flags' choices. */
+/* In the order of the flag's choices. */
 enum provider_name {
     PROVIDER_AWS,
     PROVIDER_CLUSTER_API,
     PROVIDER_SIM,
-};
-
-enum log_format {
-    LOG_FORMAT_JSON,
-    LOG_FORMAT_TEXT,
 };
 
 struct run_options {
@@ -30,19 +25,9 @@ struct run_options {
     int64_t drift_timeout_ms;
     struct solve_settings solve;
 
-    const char *kubeconfig;
-    const char *context;
-    int64_t qps;
-    int64_t burst;
-    bool disable_election;
+    struct daemon_options daemon;
     const char *election_name;
     const char *election_namespace;
-
-    const char *bind_address;
-    int64_t metrics_port;
-    int64_t health_port;
-    enum log_level log_level;
-    enum log_format log_format;
 
     const char *management_kubeconfig;
     const char *management_context;
@@ -52,7 +37,7 @@ struct run_options {
     struct sim_options sim;
 };
 
-#define RUN_SECTION_COUNT 7
+#define RUN_SECTION_COUNT 8
 extern const struct flag_section run_sections[RUN_SECTION_COUNT];
 
 /* What no single flag's type can check. Errors are ERROR_USAGE. */
