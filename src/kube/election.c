@@ -103,6 +103,12 @@ static void fail(struct kube_election *election, const struct error *err)
 
 static void observe(struct kube_election *election, const struct json *lease)
 {
+    const char *holder = holder_of(lease);
+
+    if (*holder && !text_equal(holder, holder_of(election->lease)) &&
+        !text_equal(holder, election->options.identity))
+        log_info(kube_cluster_log(election->cluster), "another holds the lease", "lease",
+                 election->options.name, "holder", holder);
     if (!json_equal(json_get(lease, "spec"), json_get(election->lease, "spec")))
         election->changed_at_ms = platform_monotonic_ms(election->platform);
     json_free(election->lease);
