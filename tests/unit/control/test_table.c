@@ -8,39 +8,15 @@
 
 #include "base/alloc.h"
 #include "control/autoscaler/fleet.h"
+#include "support/permissions.h"
 
 #define TABLE "src/control/autoscaler/table.c"
-
-static const struct {
-    const char *word;
-    const char *subresource;
-    const char *rbac_verb;
-} VERBS[VERB_COUNT] = {
-    [VERB_CREATE] = {"create", "", "create"},
-    [VERB_PATCH] = {"patch", "", "patch"},
-    [VERB_PATCH_STATUS] = {"status", "/status", "patch"},
-    [VERB_DELETE] = {"delete", "", "delete"},
-    [VERB_EVICT] = {"evict", "/eviction", "create"},
-};
 
 static const char *box_of(enum kind kind)
 {
     if (kind == KIND_NODE_CLASS)
         return "NodeClass";
     return kind == KIND_CATALOG ? "Catalog" : kind_resource(kind)->kind;
-}
-
-static const char *verb_words(struct arena *arena, unsigned verbs)
-{
-    SCOPED_BUF(words);
-
-    for (enum write_verb verb = 0; verb < VERB_COUNT; verb++) {
-        if (verbs & VERB_BIT(verb)) {
-            buf_separate(&words, ", ");
-            buf_add_text(&words, VERBS[verb].word);
-        }
-    }
-    return arena_strdup(arena, buf_text(&words));
 }
 
 static const char *kind_words(struct arena *arena, uint32_t kinds)
@@ -90,23 +66,6 @@ static void list_controller(struct buf *out, const struct controller_spec *spec)
                kind_words(&arena, spec->reads), buf_text(&writes));
 }
 
-/* The writer reads an object back to settle a write whose outcome is unknown. */
-static void grant_kind(struct buf *out, const struct kube_resource *resource, unsigned verbs)
-{
-    static const char rule[] = "  - apiGroups: [\"%s\"]\n    resources: [%s%s]\n    verbs: [%s]\n";
-    SCOPED_BUF(own);
-
-    buf_printf(&own, "%slist, watch", verbs ? "get, " : "");
-    for (enum write_verb verb = 0; verb < VERB_COUNT; verb++)
-        if (verbs & VERB_BIT(verb) && !VERBS[verb].subresource[0])
-            buf_printf(&own, ", %s", VERBS[verb].rbac_verb);
-    buf_printf(out, rule, resource->group, resource->plural, "", buf_text(&own));
-    for (enum write_verb verb = 0; verb < VERB_COUNT; verb++)
-        if (verbs & VERB_BIT(verb) && VERBS[verb].subresource[0])
-            buf_printf(out, rule, resource->group, resource->plural, VERBS[verb].subresource,
-                       VERBS[verb].rbac_verb);
-}
-
 static void architecture_shows_every_controller(void **state)
 {
     struct controller_table table = autoscaler_table();
@@ -124,6 +83,7 @@ static void architecture_shows_every_controller(void **state)
     expect_generated(TABLE, "docs/architecture.md", buf_text(&out));
 }
 
+/* The writer reads an object back to settle a write whose outcome is unknown. */
 static void rbac_grants_what_the_controllers_use_and_no_more(void **state)
 {
     struct controller_table table = autoscaler_table();
@@ -138,7 +98,8 @@ static void rbac_grants_what_the_controllers_use_and_no_more(void **state)
             verbs |= spec->writes[kind];
         }
         if (followed && kind_resource(kind))
-            grant_kind(&out, kind_resource(kind), verbs);
+            grant_kind(&out, kind_resource(kind), verbs ? "get, list, watch" : "list, watch",
+                       verbs);
     }
     expect_generated(TABLE, "deploy/rbac.yaml", buf_text(&out));
 }

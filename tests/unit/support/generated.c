@@ -23,12 +23,12 @@ void expect_generated(const char *source, const char *name, const char *expected
 
     test_read_file(&file, path);
     assert_contains(buf_text(&file), begin_mark);
-    assert_contains(buf_text(&file), END_MARK);
 
     const char *text = buf_text(&file);
     const char *begin = strchr(strstr(text, begin_mark), '\n') + 1;
-    const char *end = strstr(text, END_MARK);
+    const char *end = strstr(begin, END_MARK);
 
+    assert_non_null(end);
     while (end[-1] != '\n')
         end--;
 
