@@ -301,6 +301,34 @@ static void problems_name_the_secret_and_quote_none_of_it(void **state)
                         "Secret fleet/c0-kubeconfig: its value is not valid YAML");
 }
 
+static void a_kubeconfig_may_name_no_file_and_no_program(void **state)
+{
+    static const char *const CASES[][3] = {
+        {"certificate-authority", "certificate-authority: ca.pem", ""},
+        {"client-certificate", "", "client-certificate: client.pem"},
+        {"client-key", "", "client-key: client.key"},
+        {"tokenFile", "", "token: hunter2, tokenFile: token"},
+        {"exec", "", "exec: {command: plugin, args: [hunter2]}"},
+    };
+    struct rig *rig = *state;
+
+    run(rig, 2 * SECOND_MS);
+    for (size_t i = 0; i < LENGTH(CASES); i++) {
+        AUTO_FREE char *refusal = xprintf("%s is not allowed", CASES[i][0]);
+        AUTO_FREE char *text =
+            xprintf("current-context: x\ncontexts: [{name: x, context: {cluster: x, user: x}}]\n"
+                    "clusters: [{name: x, cluster: {server: 'https://c0', %s}}]\n"
+                    "users: [{name: x, user: {%s}}]\n",
+                    CASES[i][1], CASES[i][2]);
+
+        send_secret(rig, "MODIFIED", 0, text);
+        run(rig, MINUTE_MS);
+        assert_int_equal(health(rig, 0), WORKLOAD_UNREACHABLE);
+        assert_contains(workload_probe(rig->workloads, FIRST).problem, refusal);
+        assert_null(strstr(workload_probe(rig->workloads, FIRST).problem, "hunter2"));
+    }
+}
+
 static void a_new_kubeconfig_replaces_the_connection(void **state)
 {
     struct rig *rig = *state;
@@ -402,6 +430,7 @@ int main(void)
         TEST(nodes_are_listed_again_after_a_short_outage),
         TEST(a_broken_watch_makes_the_view_stale),
         TEST(problems_name_the_secret_and_quote_none_of_it),
+        TEST(a_kubeconfig_may_name_no_file_and_no_program),
         TEST(a_new_kubeconfig_replaces_the_connection),
         TEST(writes_need_the_management_clusters_lease),
         TEST(pods_are_followed_only_for_drains),
