@@ -46,9 +46,11 @@ static void warn_of(const struct clusterapi *self, enum capi_kind kind, const st
     if (!feature)
         return;
 
-    AUTO_FREE char *message = xprintf("tenon runs Cluster API's controllers here, and does not "
-                                      "support %s: nothing will act on this one",
-                                      feature);
+    AUTO_FREE char *message = xprintf(
+        "tenon does not support %s: %s", feature,
+        self->capi.shadow ? "it would refuse the Lease while this one exists"
+                          : "nothing acts on this one while tenon runs Cluster API's "
+                            "controllers, and tenon will refuse the Lease at its next start");
 
     kube_object_key(&key, object);
     log_warn(&self->log, "unsupported object", "kind", capi_kind_name(object), "key",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from support.manifests import manifest
 
 GROUP = "cluster.x-k8s.io"
+ADDONS_GROUP = f"addons.{GROUP}"
 REMEDIATION_GROUP = f"infrastructure.{GROUP}"
 # Each names both a generation of the core kinds and a contract with providers.
 VERSIONS = ("v1beta1", "v1beta2")
@@ -80,10 +81,14 @@ def core_crds(generation):
     return [schemaless(GROUP, kind, versions, scale=kind in scalable) for kind in kinds]
 
 
+def resource_set_crd(generation):
+    return schemaless(ADDONS_GROUP, "ClusterResourceSet", [generation])
+
+
 def provider_crds():
-    label = {f"{GROUP}/v1beta1": "v1"}
+    # Like many real ones, these have no contract label.
     kinds = ("Reboot", "RebootTemplate")
-    remedies = [schemaless(REMEDIATION_GROUP, kind, ["v1"], label) for kind in kinds]
+    remedies = [schemaless(REMEDIATION_GROUP, kind, ["v1"]) for kind in kinds]
     return remedies + [
         schemaless(p.group, p.kind, [p.version], {f"{GROUP}/{p.contract}": p.version})
         for p in PROVIDER_KINDS
