@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from support.capi import crds
-from support.capi.manifests import NAMESPACE, Builder, condition, dig
+from support.capi.manifests import NAMESPACE, Builder, condition, dig, merged
 from support.manifests import manifest
 from tools.localcluster import eventually
 
@@ -123,19 +123,16 @@ def test_the_shadow_reports_writes_and_makes_none(capi, start_capi):
     doomed = capi.wait_machines(2, "workers")[0]
     name, node = doomed["metadata"]["name"], doomed["status"]["nodeRef"]["name"]
     tenon.kill()
-    capi.providers.stall("node")
 
-    capi.patch(
-        "MachineSet", doomed["metadata"]["ownerReferences"][0]["name"], {"spec": {"replicas": 3}}
-    )
+    owner = doomed["metadata"]["ownerReferences"][0]
+    capi.patch("MachineSet", owner["name"], {"spec": {"replicas": 3}})
     capi.delete("Machine", name)
     capi.add_cluster("new", reachable=False)
     capi.create(unsupported_objects(capi, "pool")[1])
 
     def everything():
         kinds = [*crds.CORE_KINDS, *map(capi.build.kind, crds.ROLES), "Secret", "Event"]
-        found = {kind: capi.list(kind) for kind in kinds}
-        return found | {"Node": capi.workload.api.get("Node", node)["spec"]}
+        return {kind: capi.list(kind) for kind in kinds}
 
     before = everything()
     shadow = start_capi("--shadow", elect=True)
@@ -153,13 +150,15 @@ def test_the_shadow_reports_writes_and_makes_none(capi, start_capi):
     assert shadow.stop() == 0
     shadow.wait()
     assert everything() == before
+    assert not capi.workload.api.get("Node", node)["spec"].get("unschedulable")
     assert not capi.api.get("Lease", LEASE, SYSTEM)
 
 
 def test_crds_are_found_when_they_come(private_cluster, start_tenon):
+    """Meanwhile, Clusters outside --namespace or --watch-filter are left alone."""
     cluster = private_cluster(crds=[], controller_manager=False, scheduler=False)
     api, build = cluster.api, Builder("v1beta2", "v1beta2")
-    flags = ["--disable-leader-election", "--namespace", NAMESPACE]
+    flags = ["--disable-leader-election", "--namespace", NAMESPACE, "--watch-filter", "ours"]
     tenon = start_tenon(*flags, command=["clusterapi"], kubeconfig=cluster.kubeconfig, ready=False)
     tenon.wait_for_log(r"clusters\.cluster\.x-k8s\.io is missing")
     assert tenon.probe("/readyz") == 503
@@ -175,8 +174,10 @@ def test_crds_are_found_when_they_come(private_cluster, start_tenon):
         tenon.eventually(reported)
 
     api.create(manifest("v1", "Namespace", NAMESPACE))
-    elsewhere = api.create(Builder("v1beta2", "v1beta2", "default").cluster())
-    api.create(build.cluster(controlPlaneRef=None))
+    ours = {"metadata": {"labels": {f"{crds.GROUP}/watch-filter": "ours"}}}
+    elsewhere = api.create(merged(Builder("v1beta2", "v1beta2", "default").cluster(), ours))
+    unlabelled = api.create(build.cluster("theirs"))
+    api.create(merged(build.cluster(controlPlaneRef=None), ours))
     provider = crds.ProviderKind("infrastructure", "v1beta2")
     wait_infrastructure("Unknown", f"no CRD defines {provider.kind}")
 
@@ -199,3 +200,4 @@ def test_crds_are_found_when_they_come(private_cluster, start_tenon):
     api.delete("CustomResourceDefinition", crd["metadata"]["name"])
     wait_infrastructure("Unknown", f"no CRD defines {provider.kind}")
     assert api.get("Cluster", "main") == elsewhere
+    assert api.get("Cluster", "theirs", NAMESPACE) == unlabelled

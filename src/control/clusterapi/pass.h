@@ -60,7 +60,7 @@ struct capi_ops {
     void (*forget)(void *memory);
 };
 
-/* A row of table.c. deploy/clusterapi/rbac.yaml and docs/architecture.md are tested against it. */
+/* A row of table.c. deploy/rbac-clusterapi.yaml and docs/architecture.md are tested against it. */
 struct capi_controller {
     const char *name;
     enum capi_kind kind;
