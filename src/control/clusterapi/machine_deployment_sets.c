@@ -63,22 +63,31 @@ static struct propagation plan_propagation(const struct deployment_pass *d)
     return plan;
 }
 
+/* Whether the selector picks all of a set's Machines, and any that it may be making just now. */
+static bool selects_all(const struct deployment_pass *d, const struct json *selector,
+                        uint32_t index)
+{
+    if (index >= d->sets.count)
+        return true;
+    VEC_EACH(machine, &d->members[index])
+        if (!capi_selects(selector, *machine))
+            return false;
+    return !d->rollout.items[index].unsure &&
+           capi_selects(selector, json_at(d->sets.items[index], "spec.template"));
+}
+
 /* A set would replace the Machines that it ceased to select. So it takes a new selector only once
  * they all match it, and until then keeps the labels that the old one needs. */
-static void update_selector(const struct deployment_pass *d, struct json *set,
-                            struct capi_objects machines)
+static void update_selector(const struct deployment_pass *d, struct json *set, uint32_t index)
 {
     struct json *selector = children_selector(d->pass->arena, d->deployment);
     struct json *matches = json_ensure_object(selector, "matchLabels");
     const char *hash = capi_label(set, HASH_LABEL);
     struct json *labels = json_ensure_object(set, "spec.template.metadata.labels");
-    bool safe = hash != NULL;
 
     json_set_string(matches, CAPI_CLUSTER_NAME_LABEL, capi_cluster_name(d->deployment));
     json_set_string(matches, HASH_LABEL, hash);
-    VEC_EACH(machine, &machines)
-        safe &= capi_selects(selector, *machine);
-    if (safe)
+    if (hash && selects_all(d, selector, index))
         capi_set_take(set, "spec.selector", json_copy(selector));
     JSON_EACH(label, json_at(set, "spec.selector.matchLabels"))
         json_set(labels, json_key(label), json_copy(label));
@@ -137,7 +146,7 @@ static void write_set(struct deployment_pass *d, const struct propagation *plan,
     struct json *set = exists ? capi_edit(pass, d->sets.items[index]) : new_set(d);
 
     propagation_apply(plan, "", set);
-    update_selector(d, set, exists ? d->members[index] : (struct capi_objects){0});
+    update_selector(d, set, index);
     capi_set_owner(set, d->deployment, true);
     json_set_int(json_get(set, "spec"), "replicas", planned->target);
     if (planned->current)
