@@ -161,8 +161,8 @@ static void run_round(void *context)
     timer_after(&api->round, ROUND_MS);
 }
 
-static void define(struct testbed *bed, const char *group, const char *plural, const char *kind,
-                   const char *version)
+void cluster_api_define(struct testbed *bed, const char *group, const char *plural,
+                        const char *kind, const char *version)
 {
     testbed_apply(bed, "customresourcedefinitions",
                   "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,"
@@ -175,11 +175,11 @@ static void define(struct testbed *bed, const char *group, const char *plural, c
 void cluster_api_init(struct cluster_api *api, struct testbed *bed, const char *version)
 {
     *api = (struct cluster_api){bed, .boot_ms = 4 * SECOND_MS};
-    define(bed, CAPI_GROUP, "clusters", "Cluster", version);
-    define(bed, CAPI_GROUP, "machinedeployments", "MachineDeployment", version);
-    define(bed, CAPI_GROUP, "machines", "Machine", version);
-    define(bed, "infrastructure." CAPI_GROUP, "metalmachinetemplates", "MetalMachineTemplate",
-           version);
+    cluster_api_define(bed, CAPI_GROUP, "clusters", "Cluster", version);
+    cluster_api_define(bed, CAPI_GROUP, "machinedeployments", "MachineDeployment", version);
+    cluster_api_define(bed, CAPI_GROUP, "machines", "Machine", version);
+    cluster_api_define(bed, "infrastructure." CAPI_GROUP, "metalmachinetemplates",
+                       "MetalMachineTemplate", version);
     testbed_apply(bed, "clusters",
                   "{apiVersion: " CAPI_GROUP
                   "/%s, kind: Cluster, metadata: {name: main, namespace: default}}",

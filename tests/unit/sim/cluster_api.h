@@ -17,3 +17,7 @@ struct cluster_api {
 /* Also creates the CRDs, the Cluster default/main and the machine template `metal`. */
 void cluster_api_init(struct cluster_api *api, struct testbed *bed, const char *version);
 void cluster_api_done(struct cluster_api *api);
+
+/* Creates one CRD, whose contract is its version. */
+void cluster_api_define(struct testbed *bed, const char *group, const char *plural,
+                        const char *kind, const char *version);
