@@ -4,10 +4,13 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/daemon.h"
+#include "control/clusterapi/machine_keys.h"
 
 struct options {
     const char *namespace;
     const char *watch_filter;
+    struct flag_list synced_labels;
+    struct flag_list synced_annotations;
     bool shadow;
     const char *election_name;
     const char *election_namespace;
@@ -22,6 +25,11 @@ static const struct flag flags[] = {
     {"watch-filter", FLAG_STRING, MEMBER(watch_filter),
      "Serve only the objects whose label cluster.x-k8s.io/watch-filter has this value.",
      .value_name = "VALUE"},
+    {"additional-sync-machine-labels", FLAG_LIST, MEMBER(synced_labels),
+     "Also copy a Machine's labels to its Node if their keys match one of these expressions.",
+     .value_name = "REGEX,..."},
+    {"additional-sync-machine-annotations", FLAG_LIST, MEMBER(synced_annotations),
+     "The same for annotations.", .value_name = "REGEX,..."},
     {"shadow", FLAG_BOOL, MEMBER(shadow),
      "Log and count what would be written, and write nothing. It takes no Lease."},
     {"leader-election-name", FLAG_STRING, MEMBER(election_name),
@@ -42,6 +50,7 @@ static const struct flag_section sections[] = {
 
 /* In the order in which the members are made. */
 struct service {
+    struct machine_keys machine_keys;
     struct process process;
     struct kube_cluster *cluster;
     struct daemon_servers servers;
@@ -53,6 +62,19 @@ static void service_done(struct service *service)
     clusterapi_free(service->clusterapi);
     daemon_servers_done(&service->servers);
     process_done(&service->process);
+    machine_keys_done(&service->machine_keys);
+}
+
+static bool read_patterns(const char *flag, struct flag_list given, struct key_patterns *out,
+                          struct error *err)
+{
+    SCOPED_ARENA(arena);
+    struct flag_list patterns = flag_list_split(given, &arena);
+
+    VEC_EACH(pattern, &patterns)
+        if (!key_patterns_add(out, *pattern, err))
+            return error_wrap(err, "--additional-sync-machine-%s", flag);
+    return true;
 }
 
 static bool takes_lease(const struct options *options)
@@ -74,6 +96,7 @@ static void start(struct service *service, const struct options *options)
         .namespace = options->namespace,
         .watch_filter = options->watch_filter,
         .shadow = options->shadow,
+        .machine_keys = &service->machine_keys,
         .role = process_role_options(process, takes_lease(options) ? &election : NULL, &arena),
     });
     process_add_role(process, clusterapi_role(service->clusterapi));
@@ -95,6 +118,10 @@ static bool run(const void *given, struct flag_list operands, struct error *err)
 
     CLEANUP(service_done) struct service service = {0};
 
+    if (!read_patterns("labels", options->synced_labels, &service.machine_keys.labels, err) ||
+        !read_patterns("annotations", options->synced_annotations,
+                       &service.machine_keys.annotations, err))
+        return false;
     if (!process_init(&service.process, daemon->log_level, daemon->log_format == LOG_FORMAT_JSON,
                       err))
         return false;

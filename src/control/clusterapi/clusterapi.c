@@ -213,6 +213,7 @@ struct clusterapi *clusterapi_new(const struct clusterapi_options *options)
         .namespace = options->namespace,
         .shadow = options->shadow,
         .watch_filter = options->watch_filter,
+        .machine_keys = options->machine_keys,
     };
     capi_runner_new(&self->capi, options->table);
     capi_cache_observe(self->capi.cache, &(struct capi_observer){changed, reconsider}, self);

@@ -12,9 +12,10 @@ struct clusterapi_options {
     struct interner *interner;
     struct metrics *metrics; /* may be NULL */
     struct capi_table table;
-    const char *namespace;    /* NULL for all */
-    const char *watch_filter; /* may be NULL */
-    bool shadow;              /* then there must be no election */
+    const char *namespace;                   /* NULL for all */
+    const char *watch_filter;                /* may be NULL */
+    bool shadow;                             /* then there must be no election */
+    const struct machine_keys *machine_keys; /* may be NULL */
     struct role_options role;
 };
 

@@ -110,7 +110,12 @@ static int64_t reconcile(struct capi_pass *pass)
         .next_ms = NEVER_MS,
     };
 
-    if (!capi_begin(pass, MACHINE_FINALIZER)) {
+    if (!pass->cluster)
+        capi_warning(pass, "ClusterNotFound", "spec.clusterName: there is no Cluster %s",
+                     capi_cluster_name(m.machine));
+
+    /* Without a Cluster, a finalizer would only keep a mistyped Machine from being deleted. */
+    if (!capi_begin(pass, pass->cluster ? MACHINE_FINALIZER : NULL)) {
         machine_drain_end(m.memory);
         return NEVER_MS;
     }

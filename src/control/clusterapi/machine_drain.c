@@ -11,7 +11,6 @@
 
 #define POLL_MS SECOND_MS
 #define MINIMUM_DRAIN_MS SECOND_MS
-#define UNREACHABLE_GRACE_MS (2 * SECOND_MS)
 #define NAMES_SHOWN 3
 
 struct machine_drain {
@@ -122,17 +121,11 @@ static const char *list_names(struct arena *arena, const char *heading, struct n
     return arena_strdup(arena, buf_text(&text));
 }
 
-/* No kubelet will report that a pod of an unreachable Node has stopped. */
 static int32_t wave_of(void *context, const struct pod *pod, int64_t now_ms)
 {
     const struct machine_drain *drain = context;
-    struct drain_verdict verdict = drain_rules_judge(&drain->rules, pod);
-    bool abandoned = drain->unreachable && pod->meta.deleted_ms &&
-                     pod->meta.deleted_ms - pod->grace_period_ms <= now_ms - UNREACHABLE_GRACE_MS;
 
-    if (verdict.behavior == BEHAVIOR_SKIP || abandoned)
-        return DRAIN_STAYS;
-    return MIN(verdict.order, DRAIN_STAYS - 1);
+    return drain_rules_wave(&drain->rules, pod, drain->unreachable, now_ms);
 }
 
 static bool may_evict(void *context, const struct pod *pod, int64_t now_ms)

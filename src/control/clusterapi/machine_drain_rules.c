@@ -3,8 +3,10 @@
 #include <strings.h>
 
 #include "codec/parts.h"
+#include "control/drain.h"
 
 #define DRAIN_LABEL CAPI_GROUP "/drain"
+#define UNREACHABLE_GRACE_MS (2 * SECOND_MS)
 
 /* One entry of spec.pods. Here a missing selector selects everything. */
 struct pod_choice {
@@ -104,4 +106,17 @@ struct drain_verdict drain_rules_judge(const struct drain_rules *rules, const st
                 return rule->verdict;
     }
     return (struct drain_verdict){BEHAVIOR_DRAIN};
+}
+
+/* No kubelet will report that a pod of an unreachable Node has stopped. */
+int32_t drain_rules_wave(const struct drain_rules *rules, const struct pod *pod, bool unreachable,
+                         int64_t now_ms)
+{
+    struct drain_verdict verdict = drain_rules_judge(rules, pod);
+    bool abandoned = unreachable && pod->meta.deleted_ms &&
+                     pod->meta.deleted_ms - pod->grace_period_ms <= now_ms - UNREACHABLE_GRACE_MS;
+
+    if (verdict.behavior == BEHAVIOR_SKIP || abandoned)
+        return DRAIN_STAYS;
+    return MIN(verdict.order, DRAIN_STAYS - 1);
 }

@@ -28,3 +28,7 @@ MUST_CHECK bool drain_rules_read(struct capi_objects all, const struct json *mac
                                  struct arena *arena, struct drain_rules *out, struct error *err);
 
 struct drain_verdict drain_rules_judge(const struct drain_rules *rules, const struct pod *pod);
+
+/* The pod's wave for control/drain.h. `unreachable` tells of its Node. */
+int32_t drain_rules_wave(const struct drain_rules *rules, const struct pod *pod, bool unreachable,
+                         int64_t now_ms);

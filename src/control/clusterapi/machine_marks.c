@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "base/vec.h"
 #include "kube/capi/object.h"
-#include "model/labels.h"
 
 #define NODE_DOMAIN "node." CAPI_GROUP
 #define LABELS_RECORD CAPI_GROUP "/labels-from-machine"
@@ -20,36 +19,28 @@ struct names {
     uint32_t capacity;
 };
 
-static bool is_node_key(const char *key)
-{
-    return label_key_in_domain(key, NODE_DOMAIN);
-}
-
-static bool is_node_label(const char *key)
-{
-    return is_node_key(key) || text_starts_with(key, "node-role.kubernetes.io/") ||
-           label_key_in_domain(key, "node-restriction.kubernetes.io");
-}
-
-static void copy_some(struct json *to, const struct json *from, bool (*wanted)(const char *key))
+/* Sorts the members of `from` into "shared" and "others". */
+static void divide(struct json *to, const struct json *from, const struct machine_keys *keys,
+                   bool (*shares)(const struct machine_keys *keys, const char *key))
 {
     JSON_EACH(member, from)
-        if (wanted(json_key(member)))
-            json_set(to, json_key(member), json_copy(member));
+        json_set(json_ensure_object(to, shares(keys, json_key(member)) ? "shared" : "others"),
+                 json_key(member), json_copy(member));
 }
 
 struct json *machine_marks_new(const struct json *machine, struct machine_traits traits)
 {
     struct json *marks = json_new_object();
-    struct json *labels = json_ensure_object(marks, "labels");
     struct json *identity = json_ensure_object(marks, "identity");
     const struct json *owner = capi_controller_of(machine);
 
-    copy_some(labels, json_at(machine, "metadata.labels"), is_node_label);
+    divide(json_ensure_object(marks, "labels"), json_at(machine, "metadata.labels"), traits.keys,
+           machine_shares_label);
+    divide(json_ensure_object(marks, "annotations"), json_at(machine, "metadata.annotations"),
+           traits.keys, machine_shares_annotation);
     if (traits.interruptible)
-        json_set_string(labels, CAPI_GROUP "/interruptible", "");
-    copy_some(json_ensure_object(marks, "annotations"), json_at(machine, "metadata.annotations"),
-              is_node_key);
+        json_set_string(json_ensure_object(marks, "labels.shared"), CAPI_GROUP "/interruptible",
+                        "");
     json_set_string(identity, CAPI_GROUP "/cluster-name", capi_cluster_name(machine));
     json_set_string(identity, CAPI_GROUP "/cluster-namespace", capi_namespace(machine));
     json_set_string(identity, CAPI_GROUP "/machine", capi_name(machine));
@@ -89,17 +80,23 @@ static void write_record(struct json *node, const char *record, struct names nam
     capi_set_annotation(node, record, buf_text(&text));
 }
 
-static void apply_keys(struct json *node, const struct json *wanted, const char *record,
+/* A key that went under a pattern which is no longer given stays for as long as the Machine has
+ * it: pods may select by it. */
+static void apply_keys(struct json *node, const struct json *marks, const char *record,
                        void (*set)(struct json *object, const char *key, const char *value))
 {
     SCOPED_ARENA(arena);
     struct names earlier = read_record(&arena, node, record);
     struct names keys = {0};
 
-    VEC_EACH(key, &earlier)
-        if (!json_get(wanted, *key))
-            set(node, *key, NULL);
-    JSON_EACH(member, wanted) {
+    VEC_EACH(key, &earlier) {
+        const char *value = json_string(json_get(json_get(marks, "others"), *key));
+
+        set(node, *key, value);
+        if (value)
+            vec_push_in(&arena, &keys, *key);
+    }
+    JSON_EACH(member, json_get(marks, "shared")) {
         set(node, json_key(member), json_string(member));
         vec_push_in(&arena, &keys, json_key(member));
     }

@@ -4,10 +4,12 @@
 #pragma once
 
 #include "codec/json.h"
+#include "control/clusterapi/machine_keys.h"
 
 struct machine_traits {
-    bool interruptible; /* its infrastructure says so */
-    bool outdated;      /* its MachineDeployment has a later revision */
+    const struct machine_keys *keys; /* or NULL */
+    bool interruptible;              /* its infrastructure says so */
+    bool outdated;                   /* its MachineDeployment has a later revision */
 };
 
 /* What the Machine asks of its Node. The caller frees it. */

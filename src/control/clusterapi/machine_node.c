@@ -184,6 +184,7 @@ static void sync_node(struct machine_pass *m)
 {
     struct machine_memory *memory = m->memory;
     struct machine_traits traits = {
+        .keys = m->pass->capi->machine_keys,
         .interruptible = json_is_true(json_at(m->infrastructure.object, "status.interruptible")),
         .outdated = is_outdated(m),
     };

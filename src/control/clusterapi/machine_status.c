@@ -92,7 +92,8 @@ static void report_blindness(struct machine_pass *m)
         memory->blind_since_ms = m->pass->now_ms;
 
     int64_t until_ms = memory->blind_since_ms + BLIND_PATIENCE_MS;
-    bool has_verdict = last.present && !text_equal(last.reason, "InspectionFailed");
+    bool has_verdict = last.present && !text_equal(last.reason, "InspectionFailed") &&
+                       !text_equal(last.reason, "ConnectionDown");
 
     if (has_verdict && health != WORKLOAD_UNREACHABLE && m->pass->now_ms < until_ms) {
         machine_run_at(m, until_ms);

@@ -12,6 +12,7 @@
 #include "control/controller.h"
 #include "kube/capi/write.h"
 
+struct machine_keys;
 struct workloads;
 
 /* What the controllers share. */
@@ -23,6 +24,7 @@ struct capi {
     bool shadow;                 /* nothing may be written, to any cluster */
     const char *watch_filter;    /* or NULL */
     const char *namespace;       /* that it is confined to, or NULL */
+    const struct machine_keys *machine_keys; /* or NULL */
     struct capi_runner *runner;
 };
 

@@ -85,6 +85,10 @@ def resource_set_crd(generation):
     return schemaless(ADDONS_GROUP, "ClusterResourceSet", [generation])
 
 
+def drain_rule_crd(generation):
+    return schemaless(GROUP, "MachineDrainRule", [generation])
+
+
 def provider_crds():
     # Like many real ones, these have no contract label.
     kinds = ("Reboot", "RebootTemplate")

@@ -28,7 +28,7 @@ class Management:
     def __init__(self, generation, testdata, folder):
         self.generation = generation
         own = crds.provider_crds() + ([] if testdata else crds.core_crds(generation))
-        own.append(crds.resource_set_crd(generation))
+        own += [crds.resource_set_crd(generation), crds.drain_rule_crd(generation)]
         sources = [folder / "crds.yaml"]
         sources[0].write_text(yaml.safe_dump_all(own))
         if testdata:
