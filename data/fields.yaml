@@ -1,5 +1,13 @@
 # Each type's fields, and the types of those. Written by `python3 -m tools.fields`.
 Affinity: {nodeAffinity: NodeAffinity, podAffinity: PodAffinity, podAntiAffinity: PodAntiAffinity}
+ClusterAPINodeClass: {apiVersion, kind, metadata: ObjectMeta, spec: ClusterAPINodeClass.spec,
+  status}
+ClusterAPINodeClass.spec:
+  {scalableResourceSelector: ClusterAPINodeClass.spec.scalableResourceSelector}
+ClusterAPINodeClass.spec.scalableResourceSelector:
+  {matchExpressions: ClusterAPINodeClass.spec.scalableResourceSelector.matchExpressions,
+  matchLabels}
+ClusterAPINodeClass.spec.scalableResourceSelector.matchExpressions: {key, operator, values}
 Container: {args, command, env, envFrom, image, imagePullPolicy, lifecycle, livenessProbe, name,
   ports: ContainerPort, readinessProbe, resizePolicy, resources: ResourceRequirements,
   restartPolicy, restartPolicyRules, securityContext, startupProbe, stdin, stdinOnce,

@@ -18,6 +18,7 @@ KINDS = {
     "apis/storage.k8s.io/v1": "StorageClass",
     "apis/karpenter.sh/v1": "NodePool NodeClaim",
     "apis/karpenter.k8s.aws/v1": "EC2NodeClass",
+    "apis/karpenter.cluster.x-k8s.io/v1alpha1": "ClusterAPINodeClass",
 }
 
 # Only what bears on placement is entered: in these types, no field but those listed.

@@ -3,6 +3,7 @@
 #include "catalog/cluster_api.h"
 
 #include "base/text.h"
+#include "base/time.h"
 #include "catalog/builder.h"
 #include "catalog/member.h"
 #include "codec/parts.h"
@@ -30,9 +31,24 @@ static bool selects(struct interner *interner, const struct json *class, const s
     return decoder_check(&d, err);
 }
 
-bool class_selector_check(struct interner *interner, const struct json *class, struct error *err)
+static bool read_timeout(const struct json *class, const char *key, int64_t *out_ms,
+                         struct error *err)
 {
-    return selects(interner, class, NULL, &(bool){false}, err);
+    const struct json *value = json_get(json_at(class, "metadata.annotations"), key);
+
+    if (value && (!duration_parse(json_string_or(value, ""), out_ms, err) || *out_ms < SECOND_MS ||
+                  *out_ms > 7 * DAY_MS))
+        return error_set(err, ERROR_INVALID,
+                         "annotation %s: must be a duration from 1s to 168h, such as 45m", key);
+    return true;
+}
+
+bool class_settings_read(struct interner *interner, const struct json *class, int64_t *launch_ms,
+                         int64_t *registration_ms, struct error *err)
+{
+    return read_timeout(class, ANNOTATION_LAUNCH_TIMEOUT, launch_ms, err) &&
+           read_timeout(class, ANNOTATION_REGISTRATION_TIMEOUT, registration_ms, err) &&
+           selects(interner, class, NULL, &(bool){false}, err);
 }
 
 bool deployment_is_member(struct interner *interner, const struct json *class,

@@ -13,6 +13,10 @@
 #define ANNOTATION_LAUNCH_TIMEOUT "tenon.sh/launch-timeout"
 #define ANNOTATION_REGISTRATION_TIMEOUT "tenon.sh/registration-timeout"
 
+/* Of a MachineDeployment's annotations. */
+#define PREFIX_CAPACITY "capacity.cluster-autoscaler.kubernetes.io/"
+#define PREFIX_GROUP_SIZE "cluster.x-k8s.io/cluster-api-autoscaler-node-group-"
+
 #define ANNOTATION_CLAIMS "tenon.sh/claims"     /* of a MachineDeployment: its ledger */
 #define ANNOTATION_MACHINE "tenon.sh/machine"   /* of a claim: "namespace/name" */
 #define ANNOTATION_SUCCEEDS "tenon.sh/succeeds" /* of a claim: that whose Machine was replaced */
@@ -48,9 +52,10 @@ MUST_CHECK bool deployment_sizes_read(const struct json *deployment, struct depl
 /* By its own spec.paused or annotation, or because it is being deleted. */
 bool deployment_is_paused(const struct json *deployment);
 
-/* Whether the class's selector is well formed. */
-MUST_CHECK bool class_selector_check(struct interner *interner, const struct json *class,
-                                     struct error *err);
+/* Checks the class's selector, and overwrites the timeouts that it sets. */
+MUST_CHECK bool class_settings_read(struct interner *interner, const struct json *class,
+                                    int64_t *launch_ms, int64_t *registration_ms,
+                                    struct error *err);
 
 /* Whether it has LABEL_MEMBER and meets the class's selector. No selector picks all. */
 bool deployment_is_member(struct interner *interner, const struct json *class,

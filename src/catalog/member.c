@@ -10,8 +10,6 @@
 #include "codec/parts.h"
 #include "model/names.h"
 
-#define CAPACITY "capacity.cluster-autoscaler.kubernetes.io/"
-#define GROUP_SIZE "cluster.x-k8s.io/cluster-api-autoscaler-node-group-"
 #define DEFAULT_PODS 110
 #define DEFAULT_GPU "nvidia.com/gpu"
 
@@ -48,11 +46,12 @@ bool deployment_sizes_read(const struct json *deployment, struct deployment_size
     struct deployment_sizes sizes = {json_int_or(json_at(deployment, "spec.replicas"), 0), 0,
                                      UNLIMITED};
 
-    if (!size_read(deployment, GROUP_SIZE "min-size", &sizes.min, err) ||
-        !size_read(deployment, GROUP_SIZE "max-size", &sizes.max, err))
+    if (!size_read(deployment, PREFIX_GROUP_SIZE "min-size", &sizes.min, err) ||
+        !size_read(deployment, PREFIX_GROUP_SIZE "max-size", &sizes.max, err))
         return false;
     if (sizes.min > sizes.max)
-        return error_set(err, ERROR_INVALID, "annotation " GROUP_SIZE "min-size: exceeds max-size");
+        return error_set(err, ERROR_INVALID,
+                         "annotation " PREFIX_GROUP_SIZE "min-size: exceeds max-size");
     sizes.max = MIN(sizes.max, DEPLOYMENT_MAX_SIZE);
     *out = sizes;
     return true;
@@ -108,7 +107,7 @@ static void read_labels(struct reader *r)
     const struct json *template = r->member->template;
     const char *name = json_string_or(json_at(r->d.root, "metadata.name"), "");
     struct json *labels = r->shape->labels;
-    struct texts items = annotation_items(r, CAPACITY "labels");
+    struct texts items = annotation_items(r, PREFIX_CAPACITY "labels");
 
     JSON_EACH(label, json_at(r->d.root, "spec.template.metadata.labels"))
         if (reaches_node(json_key(label)))
@@ -120,8 +119,8 @@ static void read_labels(struct reader *r)
         if (value && label_key_is_valid(key) && label_value_is_valid(value))
             json_set_string(labels, label_canonical_key(decoder_atom(&r->d, key))->text, value);
         else
-            field_objection(&r->d, r->annotations, CAPACITY "labels", "\"%s\" is not key=value",
-                            *item);
+            field_objection(&r->d, r->annotations, PREFIX_CAPACITY "labels",
+                            "\"%s\" is not key=value", *item);
     }
     set_default(labels, LABEL_ARCH, json_string(json_at(template, "status.nodeInfo.architecture")));
     set_default(labels, LABEL_ARCH, "amd64");
@@ -153,7 +152,7 @@ static void add_taint(struct reader *r, const struct taint *taint)
 static void read_taints(struct reader *r)
 {
     struct taints own = field_taints(&r->d, json_at(r->d.root, "spec.template.spec"), "taints");
-    struct texts items = annotation_items(r, CAPACITY "taints");
+    struct texts items = annotation_items(r, PREFIX_CAPACITY "taints");
 
     VEC_EACH(taint, &own)
         add_taint(r, taint);
@@ -169,7 +168,7 @@ static void read_taints(struct reader *r)
         if (taint.effect != EFFECT_ANY && label_key_is_valid(key))
             add_taint(r, &taint);
         else
-            field_objection(&r->d, r->annotations, CAPACITY "taints",
+            field_objection(&r->d, r->annotations, PREFIX_CAPACITY "taints",
                             "\"%s\" is not key=value:Effect", *item);
     }
 }
@@ -212,7 +211,7 @@ static void require_amount(struct reader *r, const struct atom *name, const char
 static void read_capacity(struct reader *r)
 {
     struct decoder template = {r->d.interner, r->member->template, r->d.arena, r->d.scratch};
-    const char *gpu = annotation(r, CAPACITY "gpu-type");
+    const char *gpu = annotation(r, PREFIX_CAPACITY "gpu-type");
     struct error err;
 
     r->shape->capacity = field_resources(&template, json_get(template.root, "status"), "capacity");
@@ -220,21 +219,21 @@ static void read_capacity(struct reader *r)
         field_objection(&r->d, r->d.root, "spec", "its machine template: %s", err.text);
     if (!resources_find(r->shape->capacity, KNOWN(RESOURCE_PODS)))
         set_amount(r, (struct resource){KNOWN(RESOURCE_PODS), DEFAULT_PODS});
-    read_amount(r, CAPACITY "cpu", RESOURCE_CPU);
-    read_amount(r, CAPACITY "memory", RESOURCE_MEMORY);
-    read_amount(r, CAPACITY "ephemeral-disk", RESOURCE_STORAGE);
-    read_amount(r, CAPACITY "maxPods", RESOURCE_PODS);
+    read_amount(r, PREFIX_CAPACITY "cpu", RESOURCE_CPU);
+    read_amount(r, PREFIX_CAPACITY "memory", RESOURCE_MEMORY);
+    read_amount(r, PREFIX_CAPACITY "ephemeral-disk", RESOURCE_STORAGE);
+    read_amount(r, PREFIX_CAPACITY "maxPods", RESOURCE_PODS);
 
     /* Devices that a DRA driver hands out are not among a Node's resources. */
-    if (!annotation(r, CAPACITY "dra-driver"))
-        read_amount(r, CAPACITY "gpu-count", text_empty(gpu) ? DEFAULT_GPU : gpu);
-    require_amount(r, KNOWN(RESOURCE_CPU), CAPACITY "cpu");
-    require_amount(r, KNOWN(RESOURCE_MEMORY), CAPACITY "memory");
+    if (!annotation(r, PREFIX_CAPACITY "dra-driver"))
+        read_amount(r, PREFIX_CAPACITY "gpu-count", text_empty(gpu) ? DEFAULT_GPU : gpu);
+    require_amount(r, KNOWN(RESOURCE_CPU), PREFIX_CAPACITY "cpu");
+    require_amount(r, KNOWN(RESOURCE_MEMORY), PREFIX_CAPACITY "memory");
 }
 
 static void read_volume_limit(struct reader *r)
 {
-    struct texts items = annotation_items(r, CAPACITY "csi-driver");
+    struct texts items = annotation_items(r, PREFIX_CAPACITY "csi-driver");
     int64_t limit = 0;
 
     if (!items.count)
@@ -245,7 +244,7 @@ static void read_volume_limit(struct reader *r)
 
     if (items.count > 1 || !count || !text_to_int(count, &limit) || limit < 1 ||
         limit > INT32_MAX) {
-        field_objection(&r->d, r->annotations, CAPACITY "csi-driver",
+        field_objection(&r->d, r->annotations, PREFIX_CAPACITY "csi-driver",
                         "must be one driver's name=limit");
         return;
     }

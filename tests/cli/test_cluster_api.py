@@ -159,3 +159,33 @@ def test_a_member_that_cannot_be_read_is_left_out(read, broken, named):
     assert "MachineDeployment a is left out" in result.stderr
     assert named in result.stderr
     assert [claim["instanceType"] for claim in result.plan["nodeClaims"]] == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("key", "advice"),
+    [
+        (CAPACITY + "taint", f"did you mean {CAPACITY}taints?"),
+        (CAPACITY + "disk", "tenon reads no such capacity"),
+        (SIZE + "maxsize", f"did you mean {SIZE}max-size?"),
+        ("tenon.sh/prise", "did you mean tenon.sh/price?"),
+    ],
+)
+def test_a_misspelt_annotation_of_a_member_is_named(read, key, advice):
+    misspelt = member("a", "1")
+    misspelt["metadata"]["annotations"] |= {key: "1", "cluster.x-k8s.io/machine": "harmless"}
+    (warning,) = read([POOL, misspelt, pod("web")]).stderr.splitlines()
+    assert warning.endswith(f"unknown annotation {key}; {advice}")
+
+
+@pytest.mark.parametrize(
+    ("annotations", "spec", "named"),
+    [
+        ({}, {"scalableResourceSelecter": {}}, "did you mean scalableResourceSelector?"),
+        ({}, {"scalableResourceSelector": {"matchlabels": {}}}, "did you mean matchLabels?"),
+        ({"tenon.sh/launch-timeout": "45 min"}, {}, "launch-timeout: must be a duration"),
+    ],
+)
+def test_a_fault_in_the_class_is_named(read, annotations, spec, named):
+    node_class = manifest(f"{CLASS['group']}/v1alpha1", CLASS["kind"], "default", spec=spec)
+    node_class["metadata"]["annotations"] = annotations
+    assert named in read([POOL, node_class, member("a"), pod("web")]).stderr

@@ -240,17 +240,6 @@ static int64_t reconcile(void *context, const char *key)
     return now_ms + RECHECK_MS;
 }
 
-static bool read_timeout(const struct json *class, const char *key, int64_t *out_ms,
-                         struct error *err)
-{
-    const char *text = capi_annotation(class, key);
-
-    if (text && (!duration_parse(text, out_ms, err) || *out_ms < SECOND_MS || *out_ms > 7 * DAY_MS))
-        return error_set(err, ERROR_INVALID,
-                         "annotation %s: must be a duration from 1s to 168h, such as 45m", key);
-    return true;
-}
-
 void offers_put_class(struct offers *offers, const struct node_class *class)
 {
     struct entry *entry = map_get(&offers->classes, class->meta.name);
@@ -265,11 +254,8 @@ void offers_put_class(struct offers *offers, const struct node_class *class)
     object_release(entry->class);
     entry->class = class;
     entry->invalid = (struct error){0};
-    if (read_timeout(class->json, ANNOTATION_LAUNCH_TIMEOUT, &timeouts.launch_ms,
-                     &entry->invalid) &&
-        read_timeout(class->json, ANNOTATION_REGISTRATION_TIMEOUT, &timeouts.registration_ms,
-                     &entry->invalid) &&
-        class_selector_check(offers->cloud->options.interner, class->json, &entry->invalid))
+    if (class_settings_read(offers->cloud->options.interner, class->json, &timeouts.launch_ms,
+                            &timeouts.registration_ms, &entry->invalid))
         entry->offer.timeouts = timeouts;
     work_queue_add(offers->queue, class->meta.name);
 }

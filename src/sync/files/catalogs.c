@@ -79,7 +79,12 @@ static struct catalog *make_from_deployments(struct files *files, const struct n
     struct interner *interner = state_interner(files->state);
     const struct manifest *blamed = manifest_find(files, "NodePool", "", pool->meta.name);
     struct members members = {0};
+    int64_t timeout_ms = 0;
+    struct error err;
 
+    if (class && !class_settings_read(interner, class->json, &timeout_ms, &timeout_ms, &err))
+        manifest_warn(files, blamed, CLUSTER_API_CLASS_KIND " %s would not be Ready: %s",
+                      class->name, err.text);
     VEC_EACH(item, &files->waiting) {
         const struct json *json = (*item)->json;
 

@@ -42,6 +42,13 @@ static const char *const annotations[] = {
     ANNOTATION_CLAIMS, ANNOTATION_MACHINE, ANNOTATION_SUCCEEDS,
 };
 
+static const char *const deployment_annotations[] = {
+    PREFIX_CAPACITY "cpu", PREFIX_CAPACITY "memory", PREFIX_CAPACITY "ephemeral-disk",
+    PREFIX_CAPACITY "maxPods", PREFIX_CAPACITY "gpu-count", PREFIX_CAPACITY "gpu-type",
+    PREFIX_CAPACITY "labels", PREFIX_CAPACITY "taints", PREFIX_CAPACITY "dra-driver",
+    PREFIX_CAPACITY "csi-driver", PREFIX_GROUP_SIZE "min-size", PREFIX_GROUP_SIZE "max-size",
+};
+
 static const char *const resources[] = {
     RESOURCE_CPU, RESOURCE_MEMORY, RESOURCE_STORAGE, RESOURCE_PODS, RESOURCE_NODES, "storage",
     "nvidia.com/gpu", "nvidia.com/vgpu", "nvidia.com/pgpu", "amd.com/gpu", "amd.com/npu",
@@ -124,6 +131,20 @@ const char *advise_on_annotation(struct arena *arena, const char *name)
     if (!advice && label_key_in_domain(name, "tenon.sh"))
         return "tenon has no such annotation";
     return advice;
+}
+
+const char *advise_on_deployment_annotation(struct arena *arena, const char *name)
+{
+    struct texts known = {deployment_annotations, LENGTH(deployment_annotations)};
+
+    if (texts_contain(known, name))
+        return NULL;
+
+    const char *advice = suggest(arena, nearest(name, known));
+
+    if (!advice && text_starts_with(name, PREFIX_CAPACITY))
+        return "tenon reads no such capacity";
+    return advice ? advice : advise_on_annotation(arena, name);
 }
 
 const char *advise_on_resource(struct arena *arena, const char *name)

@@ -7,3 +7,4 @@
 typedef const char *advice_fn(struct arena *arena, const char *name);
 
 advice_fn advise_on_node_label, advise_on_annotation, advise_on_resource;
+advice_fn advise_on_deployment_annotation; /* of a MachineDeployment */

@@ -232,7 +232,11 @@ void proofread(struct files *files, const struct manifest *manifest)
         load_types(files);
 
     struct level root = {.key = "", .type = map_get(files->types, manifest->kind_name)};
+    struct walk w = {files, manifest, &scratch};
 
     if (root.type)
-        walk_value(&(struct walk){files, manifest, &scratch}, &root, manifest->json);
+        walk_value(&w, &root, manifest->json);
+    else if (manifest->kind == MANIFEST_MACHINE_DEPLOYMENT)
+        check_keys(&w, json_at(manifest->json, "metadata.annotations"), "annotation",
+                   advise_on_deployment_annotation);
 }
