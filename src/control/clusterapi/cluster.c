@@ -58,8 +58,9 @@ static const char *due_phase(const struct capi_pass *pass, const struct cluster_
 {
     if (capi_is_deleting(pass->object))
         return "Deleting";
+    /* The endpoint is a write of its own, which may fail. */
     if (json_is_true(capi_field(pass->object, CAPI_INFRASTRUCTURE_PROVISIONED)) &&
-        cluster_has_endpoint(pass->object))
+        cluster_has_endpoint(pass->original))
         return "Provisioned";
     if (family->infrastructure.referenced || family->control_plane.referenced)
         return "Provisioning";

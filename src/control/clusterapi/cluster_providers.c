@@ -77,9 +77,14 @@ static void adopt(struct capi_pass *pass, struct cluster_provider *provider,
 
     capi_set_owner(edited, pass->original, false);
     capi_set_label(edited, CAPI_CLUSTER_NAME_LABEL, name);
+
+    const char *subject =
+        arena_printf(pass->arena, "%s %s: ", capi_kind_name(object), capi_name(object));
+
     if (!check(object, provider->found.contract, &err))
-        provider->fault = arena_printf(pass->arena, "%s %s: %s", capi_kind_name(object),
-                                       capi_name(object), err.text);
+        provider->fault = arena_printf(pass->arena, "%s%s", subject, err.text);
+    else if (pass->failure && text_starts_with(pass->failure->text, subject))
+        provider->fault = pass->failure->text; /* it refuses its owner, or its deletion */
 }
 
 /* The object, if fields may be copied from it. */
