@@ -7,6 +7,8 @@
 
 #define MESSAGE_LIMIT 10000 /* the schemas allow 10,240 */
 #define NAMED_LIMIT 3
+#define LEGACY_REASON_LIMIT 256
+#define SEVERITY_LIMIT 32
 
 static const char *text_of(const struct json *entry, const char *key)
 {
@@ -184,6 +186,11 @@ void capi_mirror_legacy(struct capi_pass *pass, const char *type, const struct j
 {
     struct capi_condition found = capi_provider_legacy_condition(provider, source);
 
+    /* What the schema refuses would hold up the whole status. */
+    if (strlen(found.reason) > LEGACY_REASON_LIMIT)
+        found.reason = reason;
+    if (strlen(found.severity) > SEVERITY_LIMIT)
+        found.severity = NULL;
     if (found.present)
         capi_set_legacy(pass, pass->object, type, found.status, found.severity, found.reason,
                         found.message);
