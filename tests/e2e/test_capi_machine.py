@@ -1,5 +1,7 @@
 """The Machine controller: from providers to a Node, the order of deletion, and faults."""
 
+import pytest
+
 from support.capi.manifests import (
     CONTROL_PLANE_LABEL,
     condition,
@@ -184,6 +186,9 @@ def test_what_cuts_a_drain_short_and_what_holds_it(capi, start_capi):
     assert {"first", "last"} <= live_pods(api)
 
 
+@pytest.mark.parametrize(
+    ("generation", "contract"), [("v1beta1", "v1beta2"), ("v1beta2", "v1beta1")]
+)
 def test_each_fault_gives_a_condition_and_holds_up_no_other_machine(capi, start_capi):
     build, infrastructure = capi.build, capi.build.kind("machine")
     start_capi()
