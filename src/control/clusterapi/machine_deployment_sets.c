@@ -148,7 +148,9 @@ static void write_set(struct deployment_pass *d, const struct propagation *plan,
     propagation_apply(plan, "", set);
     update_selector(d, set, index);
     capi_set_owner(set, d->deployment, true);
-    json_set_int(json_get(set, "spec"), "replicas", planned->target);
+
+    /* A creation that seemed to fail may land after its repetition, so a new set is empty. */
+    json_set_int(json_get(set, "spec"), "replicas", exists ? planned->target : 0);
     if (planned->current)
         update_revision(d, set);
     if (d->rollout.on_delete && !planned->current)
@@ -157,8 +159,7 @@ static void write_set(struct deployment_pass *d, const struct propagation *plan,
         capi_set_annotation(set, DISABLE_CREATE_ANNOTATION, NULL);
 
     if (!exists) {
-        capi_event(pass, "SuccessfulCreate", "Created MachineSet %s of size %" PRId64,
-                   capi_name(set), planned->target);
+        capi_event(pass, "SuccessfulCreate", "Created MachineSet %s", capi_name(set));
         capi_create_take(pass, set);
     } else if (planned->target != planned->replicas) {
         capi_event(pass, "SuccessfulScale", "Scaled MachineSet %s from %" PRId64 " to %" PRId64,

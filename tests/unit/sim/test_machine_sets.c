@@ -285,7 +285,6 @@ static void nothing_is_created_or_deleted_twice_in_a_storm(void **state)
         run.most = 4;
         edit_spec(&run, "template: {spec: {version: v1.34.0}}");
         settle(&run, 3, "v1.34.0", 7);
-        assert_int_equal(testbed_count_created(run.bed, "machinesets"), 2);
 
         const char *sick = last_machine(&run);
 
@@ -319,6 +318,23 @@ static void a_mark_counts_though_the_cache_has_yet_to_see_it(void **state)
     edit_spec(&run, "replicas: 3");
     settle(&run, 3, NULL, 4);
     assert_false(exists(&run, marked));
+    end(&run);
+}
+
+static void a_set_whose_creation_lands_late_makes_no_machine(void **state)
+{
+    struct run run;
+
+    begin(&run, 1, NULL);
+    run.least = 4;
+    run.most = 5;
+    run.bed->faults->rates = (struct fault_rates){
+        .fates = {[FATE_APPLIED_LATE] = 1}, .method = "POST", .plural = "machinesets"};
+    edit_spec(&run, "template: {spec: {version: v1.34.0}}");
+    pass(&run, 10);
+    run.bed->faults->rates = (struct fault_rates){0};
+    settle(&run, 4, "v1.34.0", 8);
+    assert_true(testbed_count_created(run.bed, "machinesets") > 2);
     end(&run);
 }
 
@@ -428,6 +444,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_is_created_or_deleted_twice_in_a_storm),
         cmocka_unit_test(a_mark_counts_though_the_cache_has_yet_to_see_it),
+        cmocka_unit_test(a_set_whose_creation_lands_late_makes_no_machine),
         cmocka_unit_test(percentages_round_towards_availability),
         cmocka_unit_test(remediation_keeps_to_max_in_flight),
         cmocka_unit_test(a_pause_holds_a_rollout_and_a_time_starts_one),
