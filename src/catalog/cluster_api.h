@@ -21,6 +21,12 @@
 #define ANNOTATION_MACHINE "tenon.sh/machine"   /* of a claim: "namespace/name" */
 #define ANNOTATION_SUCCEEDS "tenon.sh/succeeds" /* of a claim: that whose Machine was replaced */
 
+/* Of a MachineDeployment or MachineSet: the keys that it has passed on to its children. */
+#define ANNOTATION_PROPAGATED "tenon.sh/propagated"
+
+/* The rolloutAfter that a MachineSet was made for, which tells even if the server's clock lags. */
+#define ANNOTATION_ROLLOUT_AFTER "tenon.sh/rollout-after"
+
 /* Its ledger must fit in the 256 KiB that an object's annotations may hold. */
 #define DEPLOYMENT_MAX_SIZE 1000
 

@@ -40,7 +40,8 @@ def edit_template(capi, **parts):
 def test_a_deployment_scales_rolls_heals_and_goes(capi, start_capi):
     start_capi()
     capi.add_cluster()
-    capi.add_deployment("workers", 3)
+    undrained = {"annotations": {"machine.cluster.x-k8s.io/exclude-node-draining": ""}}
+    capi.add_deployment("workers", 3, template={"metadata": undrained})
     assert "deployment-name=workers" in wait_settled(capi, 3)["status"]["selector"]
 
     # The marked Machine goes, though the policy would take it last.

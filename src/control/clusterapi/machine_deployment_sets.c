@@ -19,7 +19,7 @@ static const char *const private_annotations[] = {
     "cluster.x-k8s.io/conversion-data",
     REVISION_ANNOTATION,
     HISTORY_ANNOTATION,
-    PROPAGATED_ANNOTATION,
+    ANNOTATION_PROPAGATED,
 };
 
 static const char *number_text(const struct deployment_pass *d, int64_t number)
@@ -130,7 +130,7 @@ static struct json *new_set(const struct deployment_pass *d)
     capi_set_take(set, "spec.template.spec", json_copy(spec));
     capi_set_finalizer(set, CAPI_GROUP "/machineset", true);
     if (after && set_rollout_due_ms(d->deployment, pass->now_ms) == NEVER_MS)
-        capi_set_annotation(set, ROLLOUT_AFTER_ANNOTATION, json_string(after));
+        capi_set_annotation(set, ANNOTATION_ROLLOUT_AFTER, json_string(after));
     return set;
 }
 

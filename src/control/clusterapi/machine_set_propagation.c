@@ -16,7 +16,7 @@ static const struct capi_field machine_fields[] = {
 
 struct propagation propagation_begin(struct arena *arena, const struct json *parent)
 {
-    const char *record = capi_annotation(parent, PROPAGATED_ANNOTATION);
+    const char *record = capi_annotation(parent, ANNOTATION_PROPAGATED);
     struct error err;
     struct json *previous = record ? json_parse(record, strlen(record), &err) : NULL;
     struct json *wanted = json_new_object();
@@ -132,5 +132,5 @@ void propagation_record(const struct propagation *propagation, struct json *pare
             json_append(keys, json_new_string(json_key(want)));
     }
     json_write(&text, record);
-    capi_set_annotation(parent, PROPAGATED_ANNOTATION, buf_text(&text));
+    capi_set_annotation(parent, ANNOTATION_PROPAGATED, buf_text(&text));
 }

@@ -4,9 +4,8 @@
  * and one that somebody else gave a child stays. */
 #pragma once
 
+#include "catalog/cluster_api.h"
 #include "kube/capi/object.h"
-
-#define PROPAGATED_ANNOTATION "tenon.sh/propagated"
 
 struct propagation {
     struct json *wanted;         /* by dotted path in a child, the members to have there */

@@ -62,7 +62,7 @@ const char *set_outdated(struct arena *arena, const struct json *set, const stru
                                 rolled_fields[i]);
     if (after_ms > 0 && after_ms <= now_ms &&
         capi_time_ms(json_at(set, "metadata.creationTimestamp")) < after_ms &&
-        !text_equal(capi_annotation(set, ROLLOUT_AFTER_ANNOTATION), json_string(after)))
+        !text_equal(capi_annotation(set, ANNOTATION_ROLLOUT_AFTER), json_string(after)))
         return arena_printf(arena, "The MachineDeployment asks for a rollout after %s",
                             json_string(after));
     return NULL;

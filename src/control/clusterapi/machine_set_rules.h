@@ -2,13 +2,11 @@
  * and when a set is out of date. Pure. */
 #pragma once
 
+#include "catalog/cluster_api.h"
 #include "kube/capi/cache.h"
 
 #define REVISION_ANNOTATION "machinedeployment.clusters.x-k8s.io/revision"
 #define DISABLE_CREATE_ANNOTATION CAPI_GROUP "/disable-machine-create"
-
-/* The rolloutAfter that a set was made for, which tells even if the server's clock lags ours. */
-#define ROLLOUT_AFTER_ANNOTATION "tenon.sh/rollout-after"
 
 CAPI_FIELD(SET_DELETION_ORDER, "spec.deletePolicy", "spec.deletion.order");
 CAPI_FIELD(SET_NAMING, "spec.machineNamingStrategy.template", "spec.machineNaming.template");

@@ -103,7 +103,7 @@ static void only_a_real_difference_outdates_a_set(void **state)
         {"v1beta1", MACHINE("s", 01, "", ""), "spec: {rolloutAfter: " AT(02) "}", "rollout after"},
         {"v1beta2", MACHINE("s", 02, "", ""), "spec: {rollout: {after: " AT(02) "}}"},
         {"v1beta2", MACHINE("s", 01, "", ""), "spec: {rollout: {after: " AT(11) "}}"},
-        {"v1beta2", MACHINE("s", 01, "annotations: {" ROLLOUT_AFTER_ANNOTATION ": " AT(02) "}", ""),
+        {"v1beta2", MACHINE("s", 01, "annotations: {" ANNOTATION_ROLLOUT_AFTER ": " AT(02) "}", ""),
          "spec: {rollout: {after: " AT(02) "}}"},
     };
 
