@@ -171,6 +171,9 @@ void deployment_write_sets(struct deployment_pass *d)
 {
     struct propagation plan = plan_propagation(d);
 
+    if (propagation_announce(&plan, d->pass->object))
+        capi_checkpoint(d->pass);
+
     /* A new set comes first, so that a server that refuses it leaves the old sets whole. */
     for (uint32_t i = d->rollout.count; i-- > 0;)
         write_set(d, &plan, i);

@@ -24,16 +24,19 @@ static void plan_propagation(struct set_pass *s)
     propagation_add_all(&s->propagation, "metadata.annotations",
                         json_at(s->set, "spec.template.metadata.annotations"));
     propagation_add_machine_spec(&s->propagation, s->set, "spec");
+    if (propagation_announce(&s->propagation, s->pass->object))
+        capi_checkpoint(s->pass);
 }
 
-/* The provider's objects come first, so a Machine that is up to date vouches for them. False if
- * one of them is not known yet. */
+/* The provider's objects come first, so a Machine that is up to date vouches for them, except
+ * for a dropped key that only they had got. False if one of them is not known yet. */
 static bool propagate_metadata(struct set_pass *s, const struct json *machine)
 {
     AUTO_JSON struct json *trial = json_new_object();
 
     json_set(trial, "metadata", json_copy(json_get(machine, "metadata")));
-    if (capi_is_deleting(machine) || !propagation_apply(&s->propagation, "metadata", trial))
+    if (capi_is_deleting(machine) || !(propagation_apply(&s->propagation, "metadata", trial) ||
+                                       propagation_is_dropping(&s->propagation)))
         return true;
     for (enum template_role role = 0; role < ROLE_COUNT; role++) {
         const struct json *reference = json_at(json_get(machine, "spec"), template_role_path(role));

@@ -117,20 +117,61 @@ bool propagation_apply(const struct propagation *propagation, const char *prefix
     return changed;
 }
 
+static bool is_listed(const struct json *keys, const char *key)
+{
+    JSON_EACH(listed, keys)
+        if (text_equal(json_string(listed), key))
+            return true;
+    return false;
+}
+
+/* Writes `record` with the wanted keys added, unless it has them all and `always` is false. */
+static bool write_record(const struct propagation *propagation, struct json *record, bool always,
+                         struct json *parent)
+{
+    SCOPED_BUF(text);
+    bool write = always;
+
+    JSON_EACH(wanted, propagation->wanted) {
+        JSON_EACH(want, wanted) {
+            struct json *keys = json_get(record, json_key(wanted));
+
+            if (json_type(keys) != JSON_ARRAY)
+                keys = json_set(record, json_key(wanted), json_new_array());
+            if (!is_listed(keys, json_key(want))) {
+                json_append(keys, json_new_string(json_key(want)));
+                write = true;
+            }
+        }
+    }
+    if (write) {
+        json_write(&text, record);
+        capi_set_annotation(parent, ANNOTATION_PROPAGATED, buf_text(&text));
+    }
+    return write;
+}
+
+bool propagation_announce(const struct propagation *propagation, struct json *parent)
+{
+    AUTO_JSON struct json *record = json_type(propagation->previous) == JSON_OBJECT
+                                        ? json_copy(propagation->previous)
+                                        : json_new_object();
+
+    return write_record(propagation, record, false, parent);
+}
+
+bool propagation_is_dropping(const struct propagation *propagation)
+{
+    JSON_EACH(wanted, propagation->wanted)
+        JSON_EACH(given, json_get(propagation->previous, json_key(wanted)))
+            if (!json_get(wanted, json_string_or(given, "")))
+                return true;
+    return false;
+}
+
 void propagation_record(const struct propagation *propagation, struct json *parent)
 {
     AUTO_JSON struct json *record = json_new_object();
-    SCOPED_BUF(text);
 
-    JSON_EACH(wanted, propagation->wanted) {
-        if (json_count(wanted) == 0)
-            continue;
-
-        struct json *keys = json_add(record, json_key(wanted), json_new_array());
-
-        JSON_EACH(want, wanted)
-            json_append(keys, json_new_string(json_key(want)));
-    }
-    json_write(&text, record);
-    capi_set_annotation(parent, ANNOTATION_PROPAGATED, buf_text(&text));
+    write_record(propagation, record, true, parent);
 }

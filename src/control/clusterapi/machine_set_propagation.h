@@ -28,5 +28,12 @@ void propagation_add_machine_spec(struct propagation *propagation, const struct 
 bool propagation_apply(const struct propagation *propagation, const char *prefix,
                        struct json *child);
 
+/* Adds any new keys to the record, and returns whether there were some. That must be stored before
+ * a child gets them, or a key that is dropped meanwhile would stay on it for ever. */
+bool propagation_announce(const struct propagation *propagation, struct json *parent);
+
+/* Whether the record has a key that is no longer wanted. */
+bool propagation_is_dropping(const struct propagation *propagation);
+
 /* Once every child has been brought up to date. */
 void propagation_record(const struct propagation *propagation, struct json *parent);

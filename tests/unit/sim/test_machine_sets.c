@@ -439,6 +439,31 @@ static void a_new_selector_loses_no_machine_that_is_being_made(void **state)
     }
 }
 
+static void a_label_that_is_dropped_halfway_stays_nowhere(void **state)
+{
+    static const char *const plurals[] = {"machinesets", "machines", "metalmachines"};
+    struct run run;
+
+    begin(&run, 1, NULL);
+    for (int delay_ms = 0; delay_ms < 30; delay_ms++) {
+        uint64_t version = api_store_version(run.bed->store);
+
+        edit_spec(&run, "template: {metadata: {labels: {team: blue}}}");
+        fake_platform_run(run.bed->fake, delay_ms);
+        edit_spec(&run, "template: {metadata: {labels: {team: null}}}");
+        pass(&run, 3);
+        assert_true(delay_ms < 20 || api_store_version(run.bed->store) > version + 8);
+        for (size_t i = 0; i < LENGTH(plurals); i++) {
+            struct api_list objects = api_store_list(run.bed->store, plurals[i], &run.arena);
+
+            VEC_EACH(object, &objects)
+                if (capi_label((*object)->object, "team"))
+                    fail_msg("after %d ms it stays on %s", delay_ms, plurals[i]);
+        }
+    }
+    end(&run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -450,6 +475,7 @@ int main(void)
         cmocka_unit_test(a_pause_holds_a_rollout_and_a_time_starts_one),
         cmocka_unit_test(a_new_selector_replaces_no_machine),
         cmocka_unit_test(a_new_selector_loses_no_machine_that_is_being_made),
+        cmocka_unit_test(a_label_that_is_dropped_halfway_stays_nowhere),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
