@@ -20,6 +20,7 @@ static const char *const private_annotations[] = {
     REVISION_ANNOTATION,
     HISTORY_ANNOTATION,
     ANNOTATION_PROPAGATED,
+    ANNOTATION_CLAIMS,
 };
 
 static const char *number_text(const struct deployment_pass *d, int64_t number)
