@@ -24,7 +24,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-  libcurl libnghttp2 openssl libevent libevent_openssl libcjson yaml-0.1 expat)
+  libcurl libnghttp2 openssl libevent libevent_openssl libcjson yaml-0.1 expat zlib)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla

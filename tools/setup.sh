@@ -8,7 +8,7 @@ packages_of() {
     build)
         echo gcc g++ libc6-dev cmake ninja-build pkg-config tzdata
         echo libcurl4-openssl-dev libssl-dev libevent-dev libcjson-dev libyaml-dev libexpat1-dev
-        echo libnghttp2-dev
+        echo libnghttp2-dev zlib1g-dev
         echo libtomlplusplus-dev
         ;;
     cluster) echo python3 python3-yaml openssl ca-certificates util-linux ;;

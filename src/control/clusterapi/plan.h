@@ -1,6 +1,7 @@
 /* What a pass has asked for: gathered while it runs, then boiled down to text and sent in order. */
 #pragma once
 
+#include "base/list.h"
 #include "control/clusterapi/pass.h"
 
 /* An edit, creation or deletion, in the pass's arena. */
@@ -49,6 +50,7 @@ struct capi_work {
     const struct json *checkpoint; /* the own object, as far as wishes cover it */
 
     struct capi_plan plan;
+    struct list_link sending; /* while the plan is under way */
     VEC(struct capi_secret) secrets;
     struct error *failure;
     uint64_t sent;   /* the fingerprint of the latest plan, if it held only patches and succeeded */

@@ -110,6 +110,7 @@ static void finish(struct task *task, bool complete)
         capi_secrets_clear(work);
     }
     capi_plan_clear(&work->plan);
+    list_remove(&work->sending);
     if (++work->rounds < BUSY_ROUNDS)
         task->streak = 0;
     task_finish(task, work->failure);

@@ -12,11 +12,17 @@
 #define RESYNC_MS (10 * MINUTE_MS)
 #define TOLD_LIMIT 100000
 
+/* A plan that waits for the rate limit holds memory and grows stale, so further keys wait
+ * unplanned. */
+#define SENDING_LIMIT 96
+#define CROWDED_MS 250
+
 struct slot {
     const struct capi_controller *row;
     struct controller *controller;
     struct capi_runner *runner;
     void *data;
+    struct list sending;
 };
 
 struct capi_runner {
@@ -35,6 +41,7 @@ static void work_done(void *memory)
         work->row->ops->forget(work->memory);
     free(work->memory);
     free(work->failure);
+    list_remove(&work->sending);
     capi_plan_clear(&work->plan);
     capi_secrets_clear(work);
 }
@@ -45,7 +52,7 @@ bool capi_is_watched(const struct capi *capi, const struct json *object)
            text_equal(capi_label(object, CAPI_WATCH_FILTER_LABEL), capi->watch_filter);
 }
 
-static int64_t run_pass(struct task *task, const struct slot *slot, struct capi_view view,
+static int64_t run_pass(struct task *task, struct slot *slot, struct capi_view view,
                         const struct json *object)
 {
     struct capi *capi = slot->runner->capi;
@@ -81,14 +88,22 @@ static int64_t run_pass(struct task *task, const struct slot *slot, struct capi_
     capi_plan_make(&pass);
     if (!capi_plan_send(task) && !work->memory && !work->sent)
         task_forget(task);
+    else if (work->plan.steps.count > 0)
+        list_append(&slot->sending, &work->sending);
     return MIN(deadline_ms, resync_ms);
 }
 
 static int64_t reconcile(struct task *task)
 {
     SCOPED_ARENA(arena);
-    const struct slot *slot = task->controller->data;
+    struct slot *slot = task->controller->data;
     const struct capi *capi = slot->runner->capi;
+
+    /* To put off a key that is failing would reset its backoff. */
+    if (slot->sending.count >= SENDING_LIMIT && !task->failed)
+        return control_now_ms(capi->control) +
+               jitter_ms(&capi->control->platform->rng, CROWDED_MS, 1);
+
     struct work_queue *queue = task->controller->queue;
     struct capi_view view = {capi->cache, &arena};
     size_t length = strcspn(task->key, "/");

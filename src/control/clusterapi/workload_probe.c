@@ -11,9 +11,9 @@
 #define GRACE_MS (50 * SECOND_MS)
 #define QUICK_MS SECOND_MS
 
-/* A connection that is being set up holds over 100 KiB. */
+/* A connection that is being set up holds some hundred KiB. */
 enum {
-    LANE_WIDTH = 40
+    LANE_WIDTH = 20
 };
 
 static void enqueue(struct probe *probe)

@@ -16,7 +16,8 @@ struct topic {
 struct item {
     const char *key;
     char *uid;
-    char *text;
+    unsigned char *packed; /* its JSON, compressed: conditions repeat themselves */
+    size_t packed_length, text_length;
     int64_t version;
     int64_t learnt_ms; /* when a reply brought it, if the watch has yet to; otherwise 0 */
     uint64_t list;     /* the latest that brought it */

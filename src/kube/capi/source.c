@@ -3,6 +3,7 @@
  * A reply may overtake the watch. What it brought is then kept from the older news that follows. */
 #include <assert.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -29,14 +30,37 @@ static void item_free(void *value)
 
     vec_done(&item->lists);
     free(item->uid);
-    free(item->text);
+    free(item->packed);
     free(item);
+}
+
+static void item_pack(struct item *item, const struct json *object)
+{
+    SCOPED_BUF(text);
+
+    json_write(&text, object);
+
+    uLongf length = compressBound(text.length);
+    AUTO_FREE unsigned char *room = xmalloc(length);
+
+    if (compress2(room, &length, (const Bytef *)buf_text(&text), text.length, Z_BEST_SPEED) != Z_OK)
+        abort(); /* out of memory */
+    free(item->packed);
+    item->packed = memcpy(xmalloc(length), room, length);
+    item->packed_length = length;
+    item->text_length = text.length;
 }
 
 const struct json *item_parse(const struct item *item, struct arena *arena)
 {
     struct error err;
-    struct json *object = json_parse(item->text, strlen(item->text), &err);
+    uLongf length = item->text_length;
+    AUTO_FREE char *text = xcalloc(1, length + 1);
+
+    if (uncompress((Bytef *)text, &length, item->packed, item->packed_length) != Z_OK)
+        abort(); /* out of memory */
+
+    struct json *object = json_parse(text, length, &err);
 
     assert(object);
     json_give(arena, object);
@@ -106,19 +130,16 @@ static void put(struct source *source, const char *key, const struct json *objec
                 int64_t learnt_ms)
 {
     SCOPED_ARENA(arena);
-    SCOPED_BUF(text);
     struct item *item = item_for(source, key, capi_uid(object));
 
     item->list = source->list;
     item->learnt_ms = learnt_ms;
-    if (item->text && item->version && item->version == version_of(object))
+    if (item->packed && item->version && item->version == version_of(object))
         return;
 
-    const struct json *before = item->text ? item_parse(item, &arena) : NULL;
+    const struct json *before = item->packed ? item_parse(item, &arena) : NULL;
 
-    json_write(&text, object);
-    free(item->text);
-    item->text = xstrdup(buf_text(&text));
+    item_pack(item, object);
     item->version = version_of(object);
     index_item(source, item, object);
     inquiry_free(map_remove(&source->inquiries, key));

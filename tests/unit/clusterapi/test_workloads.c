@@ -409,7 +409,7 @@ static void clusters_that_hang_hold_up_no_other(void **state)
         assert_int_equal(health(rig, i), WORKLOAD_REACHABLE);
         rig->servers[i].hangs = i % 100 != 0;
     }
-    run(rig, 3 * MINUTE_MS);
+    run(rig, 6 * MINUTE_MS);
     for (int i = 0; i < FLEET; i++) {
         assert_int_equal(health(rig, i), i % 100 ? WORKLOAD_UNREACHABLE : WORKLOAD_REACHABLE);
         rig->servers[i].longest_gap_ms = 0;
@@ -417,7 +417,7 @@ static void clusters_that_hang_hold_up_no_other(void **state)
     run(rig, MINUTE_MS);
     for (int i = 100; i < FLEET; i += 100)
         assert_int_equal(rig->servers[i].longest_gap_ms, 10 * SECOND_MS);
-    assert_in_range(rig->most_open, 1, 80);
+    assert_in_range(rig->most_open, 1, 40);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
