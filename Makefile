@@ -60,6 +60,7 @@ bench: all
 	$(PYTHON) -m bench.steering
 	$(PYTHON) -m bench.scale_in
 	$(PYTHON) -m bench.scheduler
+	$(PYTHON) -m bench.clusters
 
 clean:
 	rm -rf build .mypy_cache .pytest_cache .ruff_cache
