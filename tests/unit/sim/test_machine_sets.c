@@ -175,13 +175,14 @@ static void pass(struct run *run, int seconds)
         pass_second(run);                                                     \
     }
 
-/* Waits for `count` Machines of `version` and nothing else, then for anything still in the air. */
+/* Waits for `count` Machines of `version` and nothing else, then for anything still in the air:
+ * a creation that landed after its Machine had come and gone would bring the object back. */
 static void settle(struct run *run, uint32_t count, const char *version, uint32_t ever_created)
 {
     AWAIT(run, count_available(run, version) == count &&
                    testbed_count(run->bed, "machines") == count &&
                    testbed_count(run->bed, "metalmachines") == count);
-    pass(run, 40);
+    pass(run, run->crashes ? 60 : 40);
     assert_int_equal(count_available(run, version), count);
     assert_int_equal(testbed_count_created(run->bed, "machines"), ever_created);
 }
