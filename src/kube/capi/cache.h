@@ -1,7 +1,7 @@
 /* A cache of Cluster API's objects and of its providers', as JSON.
  *
- * Objects are kept as text, and parsed for whoever reads them. Reads go through a view, which can
- * also note what was read, so as to run a work queue's key again when any of that changes. */
+ * Objects are kept compressed, and parsed for whoever reads them. Reads go through a view, which
+ * can also note what was read, so as to run a work queue's key again when any of that changes. */
 #pragma once
 
 #include "base/vec.h"
