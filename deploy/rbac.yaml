@@ -67,6 +67,10 @@ rules:
   - apiGroups: ["karpenter.k8s.aws"]
     resources: [ec2nodeclasses/status]
     verbs: [patch]
+  # To notice a Karpenter that leads under another name, or in another namespace.
+  - apiGroups: ["coordination.k8s.io"]
+    resources: [leases]
+    verbs: [list]
   - nonResourceURLs: [/version]
     verbs: [get]
   - apiGroups: ["karpenter.kwok.sh"]

@@ -17,9 +17,8 @@
 #define PREFIX_CAPACITY "capacity.cluster-autoscaler.kubernetes.io/"
 #define PREFIX_GROUP_SIZE "cluster.x-k8s.io/cluster-api-autoscaler-node-group-"
 
-#define ANNOTATION_CLAIMS "tenon.sh/claims"     /* of a MachineDeployment: its ledger */
-#define ANNOTATION_MACHINE "tenon.sh/machine"   /* of a claim: "namespace/name" */
-#define ANNOTATION_SUCCEEDS "tenon.sh/succeeds" /* of a claim: that whose Machine was replaced */
+#define ANNOTATION_CLAIMS "tenon.sh/claims"   /* of a MachineDeployment: its ledger */
+#define ANNOTATION_MACHINE "tenon.sh/machine" /* of a claim: "namespace/name" */
 
 /* Of a MachineDeployment or MachineSet: the keys that it has passed on to its children. */
 #define ANNOTATION_PROPAGATED "tenon.sh/propagated"

@@ -135,6 +135,7 @@ static bool run_explain_nodes(const struct planning_options *options, const char
         return false;
     planning_search(&planning, options);
     report.candidacy = planning.candidacy;
+    report.run_hold = planning.run_hold;
     nodes_report_write(&out, &report, options->format);
     return command_print(&out, err);
 }

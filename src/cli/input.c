@@ -91,14 +91,15 @@ bool input_load_prices(struct input *input, const struct price_options *options,
     return source->file != NULL;
 }
 
-static bool add_objects(struct files *files, const struct input_options *options, struct error *err)
+static bool add_objects(struct files *files, const struct input_options *options,
+                        struct surroundings *surroundings, struct error *err)
 {
     struct texts paths = {options->paths.items, options->paths.count};
     struct kube_config_sources config =
         kube_config_environment(options->cluster.kubeconfig, options->cluster.context);
 
     if (options->live || !paths.count)
-        return live_add_to_files(files, &config, paths, err);
+        return live_add_to_files(files, &config, paths, surroundings, err);
     if (config.path || config.context)
         input_warn(NULL, "with -f, the cluster is read only if you add --live");
     VEC_EACH(path, &paths)
@@ -120,7 +121,7 @@ bool input_load(struct input *input, const struct input_options *options, struct
         .warn = input_warn,
     };
     struct files *files = files_new(input->state, &files_options);
-    bool ok = add_objects(files, options, err) && files_finish(files, err);
+    bool ok = add_objects(files, options, &input->surroundings, err) && files_finish(files, err);
 
     files_free(files);
     if (!ok && !options->paths.count && !options->live && err->kind != ERROR_DENIED) {
@@ -135,6 +136,7 @@ void input_done(struct input *input)
 {
     if (!input->state)
         return;
+    surroundings_done(&input->surroundings);
     state_free(input->state);
     arena_done(&input->arena);
     interner_done(&input->interner);

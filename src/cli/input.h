@@ -5,6 +5,7 @@
 #include "cli/flags.h"
 #include "kube/config.h"
 #include "state/state.h"
+#include "sync/surroundings.h"
 
 struct cluster_options {
     const char *kubeconfig;
@@ -43,6 +44,7 @@ struct input {
     struct arena arena;
     struct state *state;
     struct catalog_source catalogs;
+    struct surroundings surroundings; /* of a live cluster */
     int64_t now_ms;
 };
 

@@ -1,6 +1,6 @@
 /* `tenon plan`: what would be launched and disrupted now, and at what cost. */
 #include "cli/command.h"
-#include "cli/planning.h"
+#include "cli/takeover.h"
 
 static bool reserves_headroom(const struct snapshot *snapshot)
 {
@@ -27,6 +27,7 @@ static bool run_plan(const void *context, struct flag_list operands, struct erro
         tight.ignore_headroom = true;
         planning.report.without_headroom = solver_plan(planning.snapshot, &tight, &planning.arena);
     }
+    planning.report.takeover = takeover_preview(&planning, options);
     plan_report_write(&out, &planning.report, options->format);
     return command_print(&out, err) &&
            planning_check_strict(options, planning.report.plan->unschedulable.count, err);
@@ -40,7 +41,7 @@ const struct command plan_command = {
         "it would remove or replace as empty, underutilized or drifted. It reads\n"
         "manifests (-f), or else the current kubeconfig context, or both (--live -f), and\n"
         "never writes to a cluster. It needs no cloud account: prices are EC2's us-east-1\n"
-        "list prices, built in.\n"
+        "list prices, built in. Where Karpenter runs, it also previews a takeover.\n"
         "\n"
         "The exit status is 0 for an answer, 1 for bad input and 2 for bad usage.\n",
     .examples = "  tenon plan -f pool.yaml -f deployment.yaml\n"

@@ -2,8 +2,10 @@
 
 #include <time.h>
 
+#include "base/text.h"
 #include "cli/command.h"
 #include "model/names.h"
+#include "solve/held.h"
 
 static const struct flag output[] = {
     {"output", FLAG_CHOICE, offsetof(struct planning_options, format),
@@ -95,9 +97,16 @@ void planning_search(struct planning *planning, const struct planning_options *o
     struct disruption_options search = solve_settings_disruption(&options->solve);
     double started = monotonic_seconds();
 
+    /* What a run would hold back is shown and marked, unless the flag says to do as the run does.
+     */
+    planning->run_hold = search.hold_adopted;
+    if (text_empty(options->solve.consolidate_adopted))
+        search.hold_adopted = HOLD_NONE;
     planning->report.disruptions = *disruption_plan(planning->snapshot, &search, &planning->arena);
     planning->report.solve_seconds += monotonic_seconds() - started;
     planning->candidacy = candidacy_new(planning->snapshot, &planning->arena);
+    candidacy_hold_adopted(planning->candidacy, search.hold_adopted);
+    held_back_mark(&planning->report.disruptions, planning->candidacy, planning->run_hold);
     if (!solve_settings_repairs(&options->solve))
         candidacy_turn_off_repair(planning->candidacy);
     price_fleet(planning);

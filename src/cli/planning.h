@@ -22,6 +22,7 @@ struct planning {
     struct solve_options solve;
     struct plan_report report;
     struct candidacy *candidacy; /* after planning_search */
+    enum adopted_hold run_hold;  /* likewise: that of a run with these flags */
 };
 
 /* The stages, in order: read the input, place the pods, look for disruptions. planning_done may

@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "sync/leaders.h"
+
 #define IDENTITY_SUFFIX_LENGTH 16
 
 bool process_init(struct process *process, enum log_level level, bool json_log, struct error *err)
@@ -55,7 +57,10 @@ static void role_stopped(void *context, const struct error *why)
     struct process *process = context;
 
     if (why) {
-        log_error(&process->log, "exiting: no longer the leader", "error", why->text);
+        log_error(&process->log,
+                  why->kind == ERROR_EXISTS ? "exiting: another autoscaler is active"
+                                            : "exiting: no longer the leader",
+                  "error", why->text);
         process->lost_lease = true;
         stop_roles(process);
     }
@@ -70,26 +75,45 @@ const char *process_host_name(struct arena *arena)
     return arena_strdup(arena, gethostname(host, HOST_NAME_MAX) == 0 ? host : "tenon");
 }
 
-static const char *election_identity(struct platform *platform, struct arena *arena)
+static const char *election_identity(struct platform *platform, const char *separator,
+                                     struct arena *arena)
 {
     char suffix[IDENTITY_SUFFIX_LENGTH + 1];
 
     rng_suffix(&platform->rng, suffix, IDENTITY_SUFFIX_LENGTH);
-    return arena_printf(arena, "%s_%s", process_host_name(arena), suffix);
+    return arena_printf(arena, "%s%s%s", process_host_name(arena), separator, suffix);
 }
 
-struct role_options process_role_options(struct process *process,
-                                         const struct kube_election_options *election,
-                                         struct arena *arena)
+static struct role_options role_options(struct process *process,
+                                        const struct kube_election_options *election,
+                                        const char *separator, struct arena *arena)
 {
     struct role_options options = {.stopped = role_stopped, .context = process};
 
     if (election) {
         struct kube_election_options *copy = arena_copy(arena, election, 1, sizeof(*election));
 
-        copy->identity = election_identity(loop_platform(process->loop), arena);
+        copy->identity = election_identity(loop_platform(process->loop), separator, arena);
         options.election = copy;
     }
+    return options;
+}
+
+struct role_options process_role_options(struct process *process,
+                                         const struct kube_election_options *election,
+                                         struct arena *arena)
+{
+    return role_options(process, election, "_", arena);
+}
+
+struct role_options process_autoscaler_options(struct process *process,
+                                               const struct kube_election_options *election,
+                                               const struct rival_options *rivals,
+                                               struct arena *arena)
+{
+    struct role_options options = role_options(process, election, AUTOSCALER_IDENTITY_MARK, arena);
+
+    options.rivals = rivals;
     return options;
 }
 

@@ -30,11 +30,17 @@ const char *process_host_name(struct arena *arena);
 struct role_options process_role_options(struct process *process,
                                          const struct kube_election_options *election,
                                          struct arena *arena);
+
+/* The same with an identity by which other autoscalers know it. `rivals` may be NULL. */
+struct role_options process_autoscaler_options(struct process *process,
+                                               const struct kube_election_options *election,
+                                               const struct rival_options *rivals,
+                                               struct arena *arena);
 void process_add_role(struct process *process, struct role *role);
 
 /* Whether every role leads or could take over. */
 MUST_CHECK bool process_ready(const struct process *process, struct error *err);
 
 /* Turns the loop until all roles have stopped: after SIGTERM or SIGINT, or because one has lost
- * its Lease, which is a failure. */
+ * its Lease or met a rival, which is a failure. */
 MUST_CHECK bool process_run(struct process *process, struct error *err);

@@ -10,6 +10,7 @@
 /* In the order in which the members are made. */
 struct run {
     const struct run_options *options;
+    struct arena arena;
     struct process process;
     struct kube_cluster *cluster;
     struct scheduler_config *scheduler_config; /* NULL without a scheduler */
@@ -27,6 +28,7 @@ static void run_done(struct run *run)
     provider_free(run->provider);
     scheduler_config_free(run->scheduler_config);
     process_done(&run->process);
+    arena_done(&run->arena);
 }
 
 static const char *election_namespace(const struct run *run)
@@ -132,6 +134,8 @@ static void start_autoscaler(struct run *run)
         .namespace = election_namespace(run),
         .name = options->election_name,
     };
+    struct flag_list ignored = flag_list_split(options->ignored_leases, &run->arena);
+    struct rival_options rivals = {{ignored.items, ignored.count}};
     struct autoscaler_settings settings = run_options_settings(options);
 
     if (run->scheduler_config)
@@ -143,8 +147,8 @@ static void start_autoscaler(struct run *run)
         .interner = &run->process.interner,
         .metrics = run->process.metrics,
         .settings = settings,
-        .role = process_role_options(&run->process,
-                                     options->daemon.disable_election ? NULL : &election, &arena),
+        .role = process_autoscaler_options(
+            &run->process, options->daemon.disable_election ? NULL : &election, &rivals, &arena),
     });
     process_add_role(&run->process, autoscaler_role(run->autoscaler));
 }

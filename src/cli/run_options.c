@@ -1,9 +1,12 @@
 /* The flags of `tenon run`. Those that Karpenter has too keep its names, variables and defaults. */
 #include "cli/run_options.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "cli/aws_flags.h"
 #include "cli/sim_flags.h"
+#include "sync/leaders.h"
 
 #define MEMBER(name) offsetof(struct run_options, name)
 #define MAX_BATCH_MS HOUR_MS
@@ -32,10 +35,14 @@ static const struct flag autoscaling[] = {
 
 static const struct flag lease[] = {
     {"leader-election-name", FLAG_STRING, MEMBER(election_name), "The Lease's name.",
-     "karpenter-leader-election", "LEADER_ELECTION_NAME", "NAME"},
+     DEFAULT_AUTOSCALER_LEASE, "LEADER_ELECTION_NAME", "NAME"},
     {"leader-election-namespace", FLAG_STRING, MEMBER(election_namespace),
      "The Lease's namespace. Without it: that of the service account or the context.", NULL,
      "LEADER_ELECTION_NAMESPACE", "NAME"},
+    {"ignore-lease", FLAG_LIST, MEMBER(ignored_leases),
+     "Run beside the holder of this Lease, although it looks like another autoscaler. Safe only if "
+     "the two share no NodePool.",
+     NULL, "TENON_IGNORE_LEASE", "NAMESPACE/NAME,..."},
 };
 
 static const struct flag cluster_api[] = {
@@ -66,6 +73,21 @@ const struct flag_section run_sections[RUN_SECTION_COUNT] = {
     {&sim_flags, MEMBER(sim)},
 };
 
+static bool check_ignored_leases(struct flag_list given, struct error *err)
+{
+    SCOPED_ARENA(arena);
+    struct flag_list keys = flag_list_split(given, &arena);
+
+    VEC_EACH(key, &keys) {
+        const char *slash = strchr(*key, '/');
+
+        if (!slash || slash == *key || !slash[1] || strchr(slash + 1, '/'))
+            return error_set(err, ERROR_USAGE, "--ignore-lease: \"%.80s\" is not NAMESPACE/NAME",
+                             *key);
+    }
+    return true;
+}
+
 bool run_options_validate(const struct run_options *options, struct error *err)
 {
     if (options->provider == PROVIDER_CLUSTER_API && text_empty(options->aws.cluster_name))
@@ -87,6 +109,8 @@ bool run_options_validate(const struct run_options *options, struct error *err)
         return false;
     if (!options->daemon.disable_election && text_empty(options->election_name))
         return error_set(err, ERROR_USAGE, "--leader-election-name must not be empty");
+    if (!check_ignored_leases(options->ignored_leases, err))
+        return false;
     return solve_settings_check(&options->solve, err);
 }
 

@@ -28,6 +28,7 @@ struct run_options {
     struct daemon_options daemon;
     const char *election_name;
     const char *election_namespace;
+    struct flag_list ignored_leases;
 
     const char *management_kubeconfig;
     const char *management_context;

@@ -24,6 +24,10 @@ static const struct flag flags[] = {
     {"min-saving", FLAG_STRING, offsetof(struct solve_settings, min_saving),
      "The part of its nodes' price that a consolidation must save, like 0.1 or 10%.",
      TEXT_OF(DEFAULT_MIN_SAVING), "TENON_MIN_SAVING", "SHARE"},
+    {"consolidate-adopted", FLAG_SWITCH, offsetof(struct solve_settings, consolidate_adopted),
+     "Also consolidate nodes that Karpenter launched and that have pods. Unless it is given as "
+     "true or false, a plan shows those moves and marks them as held.",
+     NULL, "TENON_CONSOLIDATE_ADOPTED"},
     {"feature-gates", FLAG_STRING, offsetof(struct solve_settings, feature_gates),
      "Karpenter's feature gates. SpotToSpotConsolidation and NodeRepair may be turned on; the "
      "others are accepted only at their defaults.",
@@ -109,6 +113,9 @@ bool solve_settings_check(const struct solve_settings *settings, struct error *e
         return error_set(err, ERROR_USAGE,
                          "--min-saving: \"%.80s\" is not a share from 0 to 1, or from 0%% to 100%%",
                          settings->min_saving);
+    if (!text_empty(settings->consolidate_adopted) &&
+        !flag_read_bool(settings->consolidate_adopted, &(bool){false}, err))
+        return error_wrap(err, "--consolidate-adopted");
     return read_gates(settings->feature_gates, open, err);
 }
 
@@ -122,11 +129,21 @@ struct solve_options solve_settings_options(const struct solve_settings *setting
     };
 }
 
+static enum adopted_hold read_hold(const char *text)
+{
+    bool allowed = false;
+    struct error err;
+
+    return text && flag_read_bool(text, &allowed, &err) && allowed ? HOLD_IF_FORBIDDEN
+                                                                   : HOLD_UNLESS_ALLOWED;
+}
+
 struct disruption_options solve_settings_disruption(const struct solve_settings *settings)
 {
     return (struct disruption_options){
         .solve = solve_settings_options(settings),
         .min_saving = read_share(settings->min_saving),
+        .hold_adopted = read_hold(settings->consolidate_adopted),
         .spot_to_spot = gate_is_open(settings, GATE_SPOT_TO_SPOT),
     };
 }

@@ -17,6 +17,7 @@ struct solve_settings {
     bool spread_replicas;
     double node_cost;
     const char *min_saving;
+    const char *consolidate_adopted; /* NULL if it is not given */
     const char *feature_gates;
 };
 

@@ -24,6 +24,8 @@ struct role {
     struct log log;
     enum phase phase;
     struct kube_election *election;
+    struct rivals *rivals;
+    struct error rival; /* why it gives way, if it does */
     struct kube_informer *catch_up;
     struct timer stop_timer;
     int64_t settle_until_ms;
@@ -127,7 +129,9 @@ static void lease_lost(void *context, const struct error *why)
 
 static void released(void *context)
 {
-    report_stopped(context, NULL);
+    struct role *role = context;
+
+    report_stopped(role, role->rival.kind == ERROR_NONE ? NULL : &role->rival);
 }
 
 static void resign(void *context)
@@ -153,17 +157,41 @@ static void campaign(struct role *role)
         kube_election_new(role->control->cluster, role->options.election, &handler, role);
 }
 
+static void go_on(void *context)
+{
+    struct role *role = context;
+
+    if (role->phase == PHASE_STOPPED)
+        return;
+    if (role->options.election && !role->election)
+        campaign(role);
+    else
+        start_acting(role);
+}
+
+static void give_way(void *context, const struct error *why)
+{
+    struct role *role = context;
+
+    if (role->phase == PHASE_STOPPED)
+        return;
+    role->rival = *why;
+    role_stop(role);
+}
+
 static void synced(void *context)
 {
+    static const struct rival_handler handler = {.clear = go_on, .found = give_way};
     struct role *role = context;
     const struct state *state = role->control->state;
 
     log_info(&role->log, "caches synced", "nodes", LOG_VALUE("%u", state_count(state, KIND_NODE)),
              "pods", LOG_VALUE("%u", state_count(state, KIND_POD)));
-    if (role->options.election && !role->election)
-        campaign(role);
+    if (role->options.rivals && !role->rivals)
+        role->rivals = rivals_new(role->control->cluster, state, role->options.election,
+                                  role->options.rivals, &handler, role);
     else
-        start_acting(role);
+        go_on(role);
 }
 
 static void list_everything(struct role *role)
@@ -215,6 +243,9 @@ struct role *role_new(const struct control *control, const struct role_spec *spe
     role->log.name = spec->name;
     if (options->election)
         role->options.election = copy_election(&role->arena, options->election);
+    if (options->rivals)
+        role->options.rivals =
+            arena_copy(&role->arena, options->rivals, 1, sizeof(*options->rivals));
     timer_init(&role->stop_timer, control->platform, resign, role);
     if (options->election && spec->follow_late)
         campaign(role);
@@ -229,6 +260,7 @@ void role_free(struct role *role)
         return;
     stop_acting(role);
     timer_stop(&role->stop_timer);
+    rivals_free(role->rivals);
     kube_election_free(role->election);
     arena_done(&role->arena);
     free(role);
@@ -261,6 +293,8 @@ bool role_ready(const struct role *role, struct error *err)
     if (role->phase == PHASE_SYNCING && role->spec.is_prepared &&
         !role->spec.is_prepared(role->context, false, err))
         return false;
+    if (role->rivals && rivals_delay(role->rivals))
+        return error_set(err, ERROR_NOT_READY, "%s", rivals_delay(role->rivals));
     if (role->phase == PHASE_SYNCING)
         return error_set(err, ERROR_NOT_READY, "%s",
                          problem ? problem->text : "listing the cluster's objects");

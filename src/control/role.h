@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/control.h"
-#include "kube/election.h"
+#include "control/rivals.h"
 
 struct role;
 
@@ -12,9 +12,12 @@ struct role_options {
     const struct kube_election_options *election; /* copied; NULL leads without a Lease */
 
     /* Optional. Called once, from the loop, when it has ceased to act: with NULL after role_stop,
-     * or with the reason why the Lease was lost. */
+     * or with the reason why the Lease was lost, or a rival was found (ERROR_EXISTS). */
     void (*stopped)(void *context, const struct error *why);
     void *context;
+
+    /* Optional, and copied. The role then starts only if it has no rival, and stops for one. */
+    const struct rival_options *rivals;
 };
 
 /* What sets one role apart. */

@@ -30,9 +30,11 @@
 #define ANNOTATION_LAUNCH_TEMPLATE "tenon.sh/launch-template"
 #define ANNOTATION_SURGE "tenon.sh/surge"
 #define ANNOTATION_PAUSE "tenon.sh/pause"
+#define ANNOTATION_CONSOLIDATE_ADOPTED "tenon.sh/consolidate-adopted"
 #define ANNOTATION_BUDGET_TIME_ZONE "tenon.sh/budget-time-zone"
 #define ANNOTATION_ROTATE_BEFORE "tenon.sh/rotate-before"
 #define ANNOTATION_SEATS "tenon.sh/seats"
+#define ANNOTATION_SUCCEEDS "tenon.sh/succeeds" /* of a claim: that whose Machine was replaced */
 #define ANNOTATION_LAUNCH_BATCH "tenon.sh/launch-batch"
 #define ANNOTATION_OVERRIDDEN "tenon.sh/overridden-defaults"
 #define ANNOTATION_DRIFT_HALT "tenon.sh/drift-halt"

@@ -12,6 +12,7 @@ struct nodes_report {
     struct host_list hosts;
     struct object_list pools;
     struct candidacy *candidacy;
+    enum adopted_hold run_hold; /* candidates that it covers are marked */
     const struct disruption_plan *plan;
     size_t width; /* of the terminal */
 };

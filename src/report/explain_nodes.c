@@ -1,5 +1,6 @@
 /* Why each node may or may not be disrupted, by every method. */
 #include "base/map.h"
+#include "model/names.h"
 #include "report/explain.h"
 
 #define LISTED_CODES 2
@@ -7,6 +8,7 @@
 struct ruling {
     struct blockers blockers;
     const char *outcome; /* NULL unless it is a candidate */
+    bool held_back;      /* it is one here, but not for a run */
 };
 
 struct writer {
@@ -49,6 +51,9 @@ static struct ruling judge(const struct writer *w, const struct host *host,
         const char *found = map_get(w->outcomes, outcome_key(arena, host, method));
 
         verdict.outcome = found ? found : usual[method];
+        verdict.held_back =
+            method == METHOD_CONSOLIDATION &&
+            host_is_held(host, candidacy_pool(w->report->candidacy, host), w->report->run_hold);
     }
     return verdict;
 }
@@ -73,6 +78,8 @@ static struct json *verdict_json(struct ruling verdict, struct arena *arena)
     }
     if (verdict.outcome)
         json_set_string(json, "outcome", verdict.outcome);
+    if (verdict.held_back)
+        json_set_bool(json, "heldBack", true);
     return json;
 }
 
@@ -139,6 +146,8 @@ static void write_detail(const struct writer *w, const struct page *page, const 
                    verdict.outcome ? "candidate" : "blocked");
         if (verdict.outcome)
             terminal_wrap(page->out, verdict.outcome, 4, page->width);
+        if (verdict.held_back)
+            terminal_wrap(page->out, "Adopted: " HELD_BACK_NOTE, 4, page->width);
         VEC_EACH(blocker, &verdict.blockers)
             terminal_wrap(
                 page->out,
@@ -185,6 +194,7 @@ static void write_summary(const struct writer *w, const struct page *page)
 {
     static const char *const headings[] = {"NODE", "PODS", "METHOD", "CANDIDATE", "WHY"};
     struct grid grid = page_start_grid(page, "lrlll", headings);
+    bool any_held = false;
 
     VEC_EACH(host, &w->report->hosts) {
         SCOPED_ARENA(scratch);
@@ -195,10 +205,16 @@ static void write_summary(const struct writer *w, const struct page *page)
         grid_add(&grid, "%u", (*host)->pods.count);
         grid_add(&grid, "%s", disruption_method_name(method));
         grid_add(&grid, "%s", verdict.outcome ? "yes" : "no");
-        grid_add(&grid, "%s",
-                 verdict.outcome ? verdict.outcome : list_codes(page, verdict.blockers));
+        any_held |= verdict.held_back;
+        grid_add(&grid, "%s%s",
+                 verdict.outcome ? verdict.outcome : list_codes(page, verdict.blockers),
+                 verdict.held_back ? " (held)" : "");
     }
     page_end_grid(page, &grid);
+    if (any_held) {
+        page_say(page, "Held: " HELD_BACK_NOTE ".");
+        buf_add_char(page->out, '\n');
+    }
 }
 
 static void write_pools(const struct nodes_report *report, const struct page *page)

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "codec/encode.h"
 #include "model/names.h"
+#include "report/takeover.h"
 
 static const char *next_name(struct arena *arena, struct map *counts,
                              const struct planned_claim *claim)
@@ -124,6 +125,8 @@ static struct json *disruption_json(const struct disruption *command, const char
         json_append(replacements, planned_claim_json(claim, *names++));
     set_rounded(json, "savings", command->savings);
     set_pods(&scratch, json, command->pods);
+    if (command->held_back)
+        json_set_bool(json, "heldBack", true);
     return json;
 }
 
@@ -169,6 +172,8 @@ static struct json *all_but_claims_json(const struct plan_report *report, const 
         set_rounded(cost, "headroom", plan_report_headroom_cost(report));
     if (plan_report_assumes_spot_price(report))
         json_set_number(cost, "assumedSpotDiscount", report->spot_discount);
+    if (report->takeover)
+        json_set(json, "takeover", takeover_json(report->takeover));
     set_rounded(json, "solveSeconds", report->solve_seconds);
     return json;
 }

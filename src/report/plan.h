@@ -4,6 +4,10 @@
 #include "report/page.h"
 #include "solve/disruption.h"
 
+#define HELD_BACK_NOTE                                                                      \
+    "a run consolidates nodes that Karpenter launched only with --consolidate-adopted, or " \
+    "once their pool has " ANNOTATION_CONSOLIDATE_ADOPTED "=true"
+
 struct plan_report {
     const struct plan *plan;
     const struct plan *without_headroom; /* NULL unless a pool reserves some */
@@ -14,6 +18,8 @@ struct plan_report {
     struct disruption_plan disruptions;
     double fleet_price;       /* of the pools' nodes that are not leaving, in dollars per hour */
     bool fleet_price_assumed; /* it, or a replacement's, rests on the spot discount */
+
+    const struct takeover *takeover; /* or NULL */
 };
 
 void plan_report_write(struct buf *out, const struct plan_report *report,

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "model/names.h"
 #include "report/plan.h"
+#include "report/takeover.h"
 
 #define LISTED_ALTERNATIVES 3
 #define LISTED_PODS 3
@@ -154,7 +155,7 @@ static void write_disruptions(const struct page *page, const struct disruption_p
         grid_add(&grid, "%s", list_hosts(page, command->hosts));
         grid_add(&grid, "%u", command->pods.count);
         grid_add(&grid, "%s", list_replacements(page, command));
-        grid_add(&grid, "%.4f", command->savings);
+        grid_add(&grid, "%s%.4f", command->held_back ? "(held) " : "", command->savings);
         if (page->wide)
             grid_add(&grid, "%s", list_pods(page, command->pods));
     }
@@ -165,9 +166,12 @@ static void write_savings(const struct page *page, const struct plan_report *rep
 {
     double savings = plan_report_savings(report);
     size_t nodes = 0;
+    bool any_held = false;
 
-    VEC_EACH(command, &report->disruptions.commands)
+    VEC_EACH(command, &report->disruptions.commands) {
         nodes += command->hosts.count;
+        any_held |= command->held_back;
+    }
     if (nodes)
         page_say(page, "Disrupt %s, which %s $%.4f an hour, $%.2f a month.",
                  page_count(page, nodes, "node"), savings < 0 ? "adds" : "saves", fabs(savings),
@@ -177,6 +181,8 @@ static void write_savings(const struct page *page, const struct plan_report *rep
                  report->fleet_price, plan_report_final_price(report));
     else if (!nodes && report->fleet_price > 0)
         page_say(page, "Nothing to disrupt; \"tenon explain nodes\" says why.");
+    if (any_held)
+        page_say(page, "Held: " HELD_BACK_NOTE ".");
 }
 
 static double share_used(const struct plan *plan, const struct atom *resource)
@@ -253,4 +259,6 @@ void plan_report_table(struct buf *out, const struct plan_report *report, bool w
         write_headroom(&page, report);
     if (plan_report_assumes_spot_price(report))
         page_say_spot_is_assumed(&page, report->spot_discount);
+    if (report->takeover)
+        takeover_write(&page, report->takeover);
 }

@@ -249,6 +249,24 @@ static void check_group_size(struct inquiry *q)
               slack->group->floor);
 }
 
+static void check_adopted(struct inquiry *q)
+{
+    if (!host_is_held(q->host, q->pool, q->candidacy->hold))
+        return;
+
+    const char *consent = labels_get_text(q->pool->annotations, ANNOTATION_CONSOLIDATE_ADOPTED);
+
+    if (consent)
+        BLOCK(q, &q->pool->meta, 0,
+              "Karpenter launched the node, and the pool's " ANNOTATION_CONSOLIDATE_ADOPTED
+              " is \"%.40s\", not \"true\"",
+              consent);
+    else
+        BLOCK(q, &q->pool->meta, 0,
+              "Karpenter launched the node; allow its consolidation with --consolidate-adopted, "
+              "or annotate the pool " ANNOTATION_CONSOLIDATE_ADOPTED "=true");
+}
+
 /* In order, if they are to be named. */
 static const struct pod *const *pods_of(const struct inquiry *q)
 {
@@ -370,6 +388,9 @@ static const struct row {
     {{"PodDisruptionBudget", "A pod's PDB allows no eviction, or it has several", VOLUNTARY,
       .lifted = DRIFT},
      HAS_CLAIM, .check_pod = check_pod_budgets},
+    {{"Adopted", "Karpenter launched it, and [consolidating those](#nodes-that-karpenter-launched) "
+      "is not allowed yet", CONSOLIDATION},
+     HAS_POOL, check_adopted},
 };
 /* clang-format on */
 

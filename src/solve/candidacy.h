@@ -18,6 +18,13 @@ enum disruption_method {
 /* "emptiness", "consolidation" and so on. */
 const char *disruption_method_name(enum disruption_method method);
 
+/* Which pools' adopted nodes are kept from consolidation, by tenon.sh/consolidate-adopted. */
+enum adopted_hold {
+    HOLD_NONE,
+    HOLD_UNLESS_ALLOWED, /* all but those where it is "true" */
+    HOLD_IF_FORBIDDEN,   /* those where it is anything else */
+};
+
 /* A row of the table. */
 struct candidacy_rule {
     const char *code;
@@ -72,6 +79,11 @@ const char *candidacy_event(struct candidacy *candidacy, const struct host *host
 /* For when the gate NodeRepair is off. */
 void candidacy_turn_off_repair(struct candidacy *candidacy);
 
+void candidacy_hold_adopted(struct candidacy *candidacy, enum adopted_hold hold);
+
+/* For estimates: a budget for Underutilized that ever has room, has room for all nodes. */
+void candidacy_widen_budgets(struct candidacy *candidacy);
+
 struct pdb_index *candidacy_pdbs(struct candidacy *candidacy);
 struct pool_budget candidacy_pool_budget(struct candidacy *candidacy, const struct node_pool *pool);
 
@@ -103,6 +115,12 @@ int64_t candidacy_drifted_ms(struct candidacy *candidacy, const struct host *hos
 
 /* How much it hurts to disrupt: 1, and about 1 more for each pod that would have to move. */
 double host_disruption_cost(const struct host *host);
+
+/* Whether another program made the claim. */
+bool claim_is_adopted(const struct node_claim *claim);
+
+/* Whether the host is adopted, and `hold` covers its pool, which may be NULL. */
+bool host_is_held(const struct host *host, const struct node_pool *pool, enum adopted_hold hold);
 
 /* When the claim becomes Consolidatable, and when it expires. Either may be NEVER_MS. */
 int64_t claim_consolidatable_ms(const struct node_claim *claim, const struct node_pool *pool);

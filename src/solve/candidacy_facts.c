@@ -1,6 +1,7 @@
 /* What is true of a snapshot's pools and hosts, whatever the method of disruption. */
 #include "solve/candidacy_facts.h"
 
+#include "base/text.h"
 #include "model/names.h"
 #include "model/repair.h"
 #include "solve/drift.h"
@@ -112,6 +113,40 @@ struct candidacy *candidacy_new(const struct snapshot *snapshot, struct arena *a
     MAP_EACH(entry, candidacy->pools)
         settle_budget(entry->value, snapshot->now_ms);
     return candidacy;
+}
+
+void candidacy_hold_adopted(struct candidacy *candidacy, enum adopted_hold hold)
+{
+    candidacy->hold = hold;
+}
+
+void candidacy_widen_budgets(struct candidacy *candidacy)
+{
+    MAP_EACH(entry, candidacy->pools) {
+        struct pool_budget *budget = &((struct pool_facts *)entry->value)->budget;
+
+        if (budget->limit[REASON_UNDERUTILIZED] || budget->reopens_ms[REASON_UNDERUTILIZED])
+            budget->limit[REASON_UNDERUTILIZED] = budget->allowed[REASON_UNDERUTILIZED] =
+                BUDGET_UNLIMITED;
+    }
+}
+
+/* Every claim that tenon plans has seats from its creation, even if they are none. The only other
+ * that it makes succeeds a Machine. Neither annotation enters a hash. */
+bool claim_is_adopted(const struct node_claim *claim)
+{
+    return !labels_get_text(claim->annotations, ANNOTATION_SEATS) &&
+           !labels_get_text(claim->annotations, ANNOTATION_SUCCEEDS);
+}
+
+bool host_is_held(const struct host *host, const struct node_pool *pool, enum adopted_hold hold)
+{
+    if (hold == HOLD_NONE || !pool || !host->claim || !claim_is_adopted(host->claim))
+        return false;
+
+    const char *consent = labels_get_text(pool->annotations, ANNOTATION_CONSOLIDATE_ADOPTED);
+
+    return consent ? !text_equal(consent, VALUE_TRUE) : hold == HOLD_UNLESS_ALLOWED;
 }
 
 void candidacy_turn_off_repair(struct candidacy *candidacy)

@@ -23,6 +23,7 @@ struct candidacy {
     struct map *groups;         /* struct group_slack, by name */
     struct health_count health; /* of the whole cluster */
     bool repair_is_off;
+    enum adopted_hold hold;
 };
 
 /* NULL if the host has no claim, or its pool does not exist. */

@@ -21,6 +21,7 @@ struct disruption {
     VEC(struct placement) placements; /* of the pods that go to existing nodes */
     double price;                     /* of `hosts`, in dollars per hour */
     double savings;                   /* less that of the replacements; drift may cost money */
+    bool held_back;                   /* see held_back_mark */
 };
 
 /* What the search found for a candidate. */
@@ -53,7 +54,9 @@ struct disruption_options {
     struct solve_options solve;
     double min_saving; /* the part of its nodes' price that a consolidation must save */
     bool spot_to_spot;
-    uint32_t turn; /* which pool drifts first */
+    enum adopted_hold hold_adopted;
+    bool wide_budgets; /* see candidacy_widen_budgets */
+    uint32_t turn;     /* which pool drifts first */
 
     /* A pool that is not listed drifts one node at a time. */
     struct {

@@ -167,6 +167,9 @@ static void keep_headroom(struct search *search)
 void search_init(struct search *search)
 {
     search->candidacy = candidacy_new(search->snapshot, search->scratch);
+    candidacy_hold_adopted(search->candidacy, search->options->hold_adopted);
+    if (search->options->wide_budgets)
+        candidacy_widen_budgets(search->candidacy);
     open_ledgers(search);
     list_candidates(search);
     if (!search->candidates.count)

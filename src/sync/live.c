@@ -3,6 +3,7 @@
 #include "codec/decode.h"
 #include "kube/informer.h"
 #include "net/loop.h"
+#include "sync/leaders.h"
 
 enum need {
     NEEDED,
@@ -75,6 +76,8 @@ static void on_object(void *context, enum kube_change change, struct json *objec
 
     (void)change;
     listing->has_items = true;
+    if (reader->surroundings)
+        surroundings_note(reader->surroundings, object);
     while (json_first(object)) {
         struct json *member = json_first(object);
         SCOPED_BUF(key);
@@ -152,6 +155,32 @@ static bool list_all(const struct session *session, struct error *err)
     return ok;
 }
 
+static void on_leases(void *context, const struct kube_reply *reply)
+{
+    const struct session *session = context;
+    struct surroundings *surroundings = session->reader->surroundings;
+
+    if (kube_reply_ok(reply)) {
+        struct json *leases = json_copy(reply->object);
+
+        json_give(&surroundings->arena, leases);
+        surroundings->leases = leases;
+    }
+    loop_stop(session->loop);
+}
+
+/* No plan depends on these, so a failure leaves them unknown. */
+static void look_around(struct session *session)
+{
+    struct surroundings *surroundings = session->reader->surroundings;
+    const char *ca_pem = kube_cluster_config(session->cluster)->connection.ca_pem;
+    struct operation *call = leaders_list(session->cluster, on_leases, session);
+
+    loop_run(session->loop);
+    operation_clear(&call);
+    surroundings->ca_pem = ca_pem ? arena_strdup(&surroundings->arena, ca_pem) : NULL;
+}
+
 bool live_read(const struct kube_config_sources *sources, const struct live_reader *reader,
                struct error *err)
 {
@@ -171,6 +200,8 @@ bool live_read(const struct kube_config_sources *sources, const struct live_read
 
     bool ok = list_all(&session, err);
 
+    if (ok && reader->surroundings)
+        look_around(&session);
     kube_cluster_free(session.cluster);
     loop_free(session.loop);
     return ok;

@@ -3,13 +3,15 @@
 
 #include "kube/config.h"
 #include "sync/files.h"
+#include "sync/surroundings.h"
 
 struct live_reader {
     /* Owns `object`. False stops the reading. */
     bool (*object)(void *context, struct json *object, struct error *err);
     void (*warn)(void *context, const char *message);
     void *context;
-    bool workloads; /* also list Deployments, StatefulSets and Jobs */
+    bool workloads;                    /* also list Deployments, StatefulSets and Jobs */
+    struct surroundings *surroundings; /* to fill in, or NULL */
 };
 
 /* Lists each kind that a plan depends on, page by page. A custom kind may be missing. */
@@ -18,4 +20,5 @@ MUST_CHECK bool live_read(const struct kube_config_sources *sources,
 
 /* Adds the cluster's objects to `files`, with those of `paths` laid over them. */
 MUST_CHECK bool live_add_to_files(struct files *files, const struct kube_config_sources *sources,
-                                  struct texts paths, struct error *err);
+                                  struct texts paths, struct surroundings *surroundings,
+                                  struct error *err);

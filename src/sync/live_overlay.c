@@ -155,11 +155,11 @@ static bool add_live(void *context, struct json *live, struct error *err)
 }
 
 bool live_add_to_files(struct files *files, const struct kube_config_sources *sources,
-                       struct texts paths, struct error *err)
+                       struct texts paths, struct surroundings *surroundings, struct error *err)
 {
     SCOPED_ARENA(arena);
     struct overlay overlay = {files, &arena, .by_key = map_new_in(&arena)};
-    struct live_reader reader = {add_live, warn, &overlay};
+    struct live_reader reader = {add_live, warn, &overlay, .surroundings = surroundings};
     bool ok = true;
 
     files_divert(files, hold, &overlay);

@@ -213,3 +213,41 @@ def test_a_claim_is_consolidatable_by_its_condition_unless_its_pool_is_edited(se
     node = list(machine("n1", "c5.4xlarge", ("web", "1"), marks=()))
     assert search(disruptable(), node) == []
     assert len(search(pool(disruption={"consolidateAfter": "Never"}), node, disruptable())) == 1
+
+
+ALLOW = "tenon.sh/consolidate-adopted"
+
+
+@pytest.mark.parametrize(
+    ("flags", "consent", "marks", "expected"),
+    [
+        ([], None, {}, "marked"),
+        ([], "true", {}, "goes"),
+        ([], None, {"tenon.sh/seats": ""}, "goes"),
+        (["--consolidate-adopted=false"], None, {}, "blocked"),
+        (["--consolidate-adopted=false"], "true", {}, "goes"),
+        (["--consolidate-adopted=false"], "yes", {}, "blocked"),
+        (["--consolidate-adopted=false"], "false", {"tenon.sh/seats": "1=1"}, "goes"),
+        (["--consolidate-adopted"], None, {}, "goes"),
+        (["--consolidate-adopted"], "false", {}, "blocked"),
+    ],
+)
+def test_karpenters_nodes_are_held_until_allowed(run_tenon, flags, consent, marks, expected):
+    own_pool = with_metadata(disruptable(), annotations={ALLOW: consent} if consent else {})
+    claim, *rest = machine("big", "c5.4xlarge", ("web", "1"))
+    items = [own_pool, with_metadata(claim, annotations=marks), *rest]
+    items += [*machine("idle", "c5.large"), *machine("old", "c5.large", marks=["Drifted"])]
+    text = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+
+    def ask(*command):
+        return run_tenon(*command, "-f", "-", *flags, stdin=text).stdout
+
+    moves = {d["reason"]: d for d in json.loads(ask("plan", "-o", "json"))["disruptions"]}
+    (node,) = json.loads(ask("explain", "nodes", "big", "-o", "json"))["nodes"]
+    ruling = node["methods"]["consolidation"]
+    assert "heldBack" not in moves["Empty"] | moves["Drifted"]
+    assert ("Underutilized" in moves) == ruling["candidate"] == (expected != "blocked")
+    assert [b["code"] for b in ruling["blockers"]] == ["Adopted"] * (expected == "blocked")
+    marked = expected == "marked"
+    assert ("heldBack" in moves.get("Underutilized", {})) == ("heldBack" in ruling) == marked
+    assert ("(held)" in ask("plan")) == ("(held)" in ask("explain", "nodes")) == marked

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cloud/clusterapi/offers.h"
 #include "cloud/clusterapi/request.h"
+#include "model/names.h"
 
 static void reply_under_way(struct capi_request *request, const char *text)
 {

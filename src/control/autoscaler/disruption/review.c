@@ -20,6 +20,7 @@ void review_init(struct review *review, struct disrupter *disrupter)
     review->disrupter = disrupter;
     review->snapshot = snapshot_take(disrupter->control->state, control_now_ms(disrupter->control));
     review->candidacy = candidacy_new(review->snapshot, &review->arena);
+    candidacy_hold_adopted(review->candidacy, disrupter->settings->disruption.hold_adopted);
     review->hosts = map_new_in(&review->arena);
     review->spent = map_new_in(&review->arena);
     VEC_EACH(host, &review->snapshot->hosts)

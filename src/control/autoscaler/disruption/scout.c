@@ -5,12 +5,14 @@
 #include "control/autoscaler/disruption/scout.h"
 
 #include "base/alloc.h"
+#include "control/autoscaler/disruption/held_notices.h"
 #include "control/autoscaler/disruption/notices.h"
 #include "control/autoscaler/disruption/pace.h"
 
 #define BUSY_INTERVAL_MS (10 * SECOND_MS)
 #define IDLE_INTERVAL_MS (5 * MINUTE_MS)
 #define MIN_INTERVAL_MS SECOND_MS
+#define ESTIMATE_REST 20 /* times as long as the search that made the last estimate */
 
 /* What one search found, until it is due to be rechecked. */
 struct proposal {
@@ -19,7 +21,7 @@ struct proposal {
     int64_t due_ms;
 };
 
-/* While the worker runs, it alone touches `arena`, `plan` and `survey`. */
+/* While the worker runs, it alone touches `arena`, `plan`, `survey` and `held`. */
 struct pass {
     struct snapshot *snapshot;
     struct disruption_options options;
@@ -27,14 +29,18 @@ struct pass {
     struct arena arena;
     struct disruption_plan *plan;
     struct survey *survey;
+    bool estimates; /* it also works out `held`, which takes a second search */
+    struct held_back held;
 };
 
 struct scout {
     bool changed; /* since the last search began */
     bool hurried;
-    int64_t ended_ms; /* of the last search */
-    int64_t gap_ms;   /* the least wait after it, so that slow searches leave the workers free */
-    int64_t lapse_ms; /* when time alone may change its result */
+    int64_t ended_ms;    /* of the last search */
+    int64_t gap_ms;      /* the least wait after it, so that slow searches leave the workers free */
+    int64_t lapse_ms;    /* when time alone may change its result */
+    int64_t estimate_ms; /* when the next estimate may be made */
+    struct held_notices held;
     uint32_t turn;
     VEC(struct proposal) proposals; /* oldest first */
     struct pass pass;
@@ -59,6 +65,7 @@ void scout_free(struct scout *scout)
     VEC_EACH(proposal, &scout->proposals)
         arena_done(&proposal->arena);
     vec_done(&scout->proposals);
+    held_notices_done(&scout->held);
     free(scout);
 }
 
@@ -141,7 +148,23 @@ static void work(void *context)
 
     pass->plan = disruption_plan(pass->snapshot, &pass->options, &pass->arena);
     if (!pass->options.recheck.count)
-        pass->survey = survey_take(pass->snapshot, pass->plan, &pass->arena);
+        pass->survey =
+            survey_take(pass->snapshot, pass->plan, pass->options.hold_adopted, &pass->arena);
+    if (pass->estimates)
+        pass->held = held_back_find(pass->snapshot, &pass->options, &pass->arena);
+}
+
+static void note_held(struct task *task, int64_t took_ms)
+{
+    struct scout *scout = ((struct disrupter *)task->controller->data)->scout;
+    const struct pass *pass = &scout->pass;
+
+    if (!pass->estimates) {
+        scout->lapse_ms = MIN(scout->lapse_ms, scout->estimate_ms);
+        return;
+    }
+    scout->estimate_ms = pass->held.pools.count ? scout->ended_ms + ESTIMATE_REST * took_ms : 0;
+    held_notices_publish(&scout->held, task->control, &task->controller->log, &pass->held);
 }
 
 static void worked(void *context)
@@ -159,6 +182,7 @@ static void worked(void *context)
         scout->gap_ms = MIN(MAX(MIN_INTERVAL_MS, 4 * took_ms), BUSY_INTERVAL_MS);
         scout->lapse_ms = MIN(scout->lapse_ms, pass->survey->lapse_ms);
         notice_survey(disrupter->notices, pass->survey, took_ms);
+        note_held(task, took_ms);
     }
     act(disrupter, pass);
     pass_done(pass);
@@ -193,6 +217,7 @@ static void begin_pass(struct task *task, bool recheck)
         pass->options.recheck.count = pass->proposal.requests.count;
         pace_options(disrupter, (struct texts){0}, &pass->options, &pass->arena);
     } else {
+        pass->estimates = pass->snapshot->now_ms >= scout->estimate_ms;
         scout->changed = false;
         scout->hurried = false;
         scout->lapse_ms = pace_options(disrupter, proposed_nodes(scout, &pass->arena),

@@ -1,6 +1,7 @@
 /* Puts candidacy's answers and the search's outcomes together, node by node. */
 #include "control/autoscaler/disruption/survey.h"
 
+#include "base/text.h"
 #include "control/autoscaler/disruption/review.h"
 
 /* When the last of the method's blockers lapses; NEVER_MS if there is none, or one will stay. */
@@ -11,8 +12,10 @@ static int64_t unblocked_ms(struct candidacy *candidacy, const struct host *host
     struct blockers blockers = candidacy_blockers(candidacy, host, method, &arena);
     int64_t last_ms = 0;
 
+    /* What holding a node back forgoes is reported, so that changes when the others lapse. */
     VEC_EACH(blocker, &blockers)
-        last_ms = MAX(last_ms, blocker->lapses_ms ? blocker->lapses_ms : NEVER_MS);
+        if (!text_equal(blocker->code, "Adopted"))
+            last_ms = MAX(last_ms, blocker->lapses_ms ? blocker->lapses_ms : NEVER_MS);
     return last_ms ? last_ms : NEVER_MS;
 }
 
@@ -54,13 +57,14 @@ static void remark_on_outcomes(struct survey *survey, const struct disruption_pl
 }
 
 struct survey *survey_take(const struct snapshot *snapshot, const struct disruption_plan *plan,
-                           struct arena *arena)
+                           enum adopted_hold hold, struct arena *arena)
 {
     SCOPED_ARENA(scratch);
     struct candidacy *candidacy = candidacy_new(snapshot, &scratch);
     struct survey *survey = ARENA_NEW(arena, struct survey);
     struct map *mentioned = map_new_in(&scratch);
 
+    candidacy_hold_adopted(candidacy, hold);
     survey->lapse_ms = NEVER_MS;
     VEC_EACH(object, &snapshot->objects[KIND_NODE_POOL]) {
         const struct node_pool *pool = (const struct node_pool *)*object;

@@ -16,4 +16,4 @@ struct survey {
 };
 
 struct survey *survey_take(const struct snapshot *snapshot, const struct disruption_plan *plan,
-                           struct arena *arena);
+                           enum adopted_hold hold, struct arena *arena);
