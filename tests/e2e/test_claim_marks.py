@@ -60,11 +60,11 @@ def test_edits_mark_drift_and_undoing_them_removes_the_mark(cluster, api, serve,
 
         tenon.eventually(found, f"drift to be {reason}")
 
+    tenon.eventually(lambda: api.get("NodeClaim", claim)["status"].get("lastPodEventTime"))
     tenon.eventually(lambda: is_true(api.get("NodeClaim", claim), "Consolidatable"))
     stored = api.get("NodeClaim", claim)
     assert not condition(stored, "Drifted")
     assert is_true(stored, "ConsistentStateFound")
-    assert stored["status"]["lastPodEventTime"]
     own = stored["metadata"]["annotations"]
     assert own["tenon.sh/overridden-defaults"] == arch
     for kind, key, version in [

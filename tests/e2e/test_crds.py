@@ -124,7 +124,6 @@ def test_upstream_examples_come_out_the_same(ours, theirs, testdata):
         [outcome(api.create, example, dryRun="All") for example in examples]
         for api in (ours, theirs)
     )
-    del mine["clusterapinodeclasses.karpenter.cluster.x-k8s.io"]  # another project's
     assert mine == others
     assert any(mine)
 
@@ -149,4 +148,5 @@ def test_fields_defaults_columns_and_subresources_match_upstream(upstream_crds):
         {crd["metadata"]["name"]: skeleton(crd["spec"]) for crd in load_manifests(folder)}
         for folder in (TENON_CRDS, upstream_crds)
     )
+    del mine["clusterapinodeclasses.karpenter.cluster.x-k8s.io"]  # another project's
     assert mine == others
