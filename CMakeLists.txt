@@ -45,6 +45,9 @@ add_library(tenon_core STATIC ${SOURCES} src/cloud/aws/boot/toml.cpp)
 embed_file(tenon_core ec2_instance_types_csv data/ec2-instance-types.csv)
 embed_file(tenon_core fields_yaml data/fields.yaml)
 embed_file(tenon_core node_pool_crd_yaml deploy/crds/nodepools.yaml)
+embed_file(tenon_core completion_bash data/completion/tenon.bash)
+embed_file(tenon_core completion_fish data/completion/tenon.fish)
+embed_file(tenon_core completion_zsh data/completion/tenon.zsh)
 target_include_directories(tenon_core PUBLIC src)
 target_link_libraries(tenon_core PUBLIC PkgConfig::LIBS Threads::Threads m)
 set_source_files_properties(src/base/version.c PROPERTIES
@@ -62,6 +65,11 @@ endif()
 
 add_executable(tenon src/cli/main.c)
 target_link_libraries(tenon PRIVATE tenon_core)
+
+if(NOT TENON_SANITIZE)
+  include(cmake/install.cmake)
+  include(cmake/package.cmake)
+endif()
 
 if(TENON_TESTS)
   enable_testing()

@@ -5,27 +5,45 @@ PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 # End-to-end tests mostly wait, so four run at once even on two cores.
 PYTEST_FLAGS ?= --numprocesses 4 --dist loadfile
+PREFIX ?= /usr/local
+# Not every shell expands the ~ in PREFIX=~/.local.
+override PREFIX := $(PREFIX:~/%=$(HOME)/%)
+PACKAGE_DIR ?= build/package
 
 C_FILES = $(shell find $(wildcard src tests bench) -name '*.[ch]' -o -name '*.cpp')
-SHELL_FILES = .ci/run $(wildcard tools/*.sh)
+SHELL_FILES = .ci/run $(wildcard tools/*.sh) data/completion/tenon.bash
 RUFF = $(PYTHON) -m tools.ruff
 
-.PHONY: all asan test lint format demo bench clean
+.PHONY: all install uninstall package asan test lint format demo bench clean
 .NOTPARALLEL:
 
 all:
 	@tools/setup.sh build
 	@test -f build/build.ninja || cmake -S . -B build -G Ninja
-	cmake --build build --parallel $(JOBS) --target tenon
+	cmake --build build --parallel $(JOBS) --target tenon manual
+
+install: all
+	umask 022 && DESTDIR="$(DESTDIR)" cmake --install build --strip --prefix "$(PREFIX)"
+
+uninstall:
+	tools/uninstall.sh "$(DESTDIR)$(PREFIX)"
+
+package: all
+	@tools/setup.sh package
+	mkdir -p "$(PACKAGE_DIR)"
+	umask 022 && cpack --config build/CPackConfig.cmake -B "$$(realpath "$(PACKAGE_DIR)")" \
+	  -G "TGZ$(if $(shell command -v dpkg),;DEB)" \
+	  $(if $(MAINTAINER),-D CPACK_PACKAGE_CONTACT="$(MAINTAINER)")
+	@rm -rf "$(PACKAGE_DIR)/_CPack_Packages"
 
 asan:
 	@tools/setup.sh build test
 	@test -f build/asan/build.ninja || cmake -S . -B build/asan -G Ninja -DTENON_SANITIZE=ON
 	cmake --build build/asan --parallel $(JOBS)
 
-# The release binary is here for the checks of memory use.
+# The release binary is here for the checks of memory use and of the packages.
 test: asan all
-	@tools/setup.sh cluster
+	@tools/setup.sh cluster package
 	$(PYTHON) -m tools.localcluster --install
 	-$(PYTHON) -m tools.moto
 	ctest --test-dir build/asan --parallel $(JOBS) --output-on-failure --timeout 300

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that are missing, and names them first.
-# Usage: tools/setup.sh build|cluster|test|bench|lint...
+# Usage: tools/setup.sh build|package|cluster|test|bench|lint...
 set -eu
 
 packages_of() {
@@ -11,12 +11,16 @@ packages_of() {
         echo libnghttp2-dev zlib1g-dev
         echo libtomlplusplus-dev
         ;;
+    package) echo dpkg-dev file ;;
     cluster) echo python3 python3-yaml openssl ca-certificates util-linux ;;
-    test) echo libcmocka-dev python3-pytest python3-pytest-xdist procps ;;
+    test)
+        echo libcmocka-dev python3-pytest python3-pytest-xdist procps
+        echo groff-base zsh fish
+        ;;
     bench) echo time ;;
     lint) echo clang-format clang-tidy libclang-rt-dev mypy shellcheck ;;
     *)
-        echo "$0: unknown group '$1'; choose from build, cluster, test, bench and lint" >&2
+        echo "$0: unknown group '$1'; choose from build, package, cluster, test, bench and lint" >&2
         return 2
         ;;
     esac

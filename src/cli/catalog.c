@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
+#include "catalog/ec2_spec.h"
 #include "catalog/file.h"
 #include "cli/aws_flags.h"
 #include "cli/catalog_aws.h"
@@ -143,6 +144,15 @@ static bool run_catalog(const void *context, struct flag_list patterns, struct e
     return catalog && print_catalog(options, catalog, patterns, err);
 }
 
+static void suggest_types(struct arena *arena, struct flag_list *names)
+{
+    struct ec2_specs specs = ec2_specs_builtin(arena);
+
+    VEC_EACH(spec, &specs)
+        if (spec->price > 0)
+            vec_push_in(arena, names, spec->name);
+}
+
 const struct command catalog_command = {
     .name = "catalog",
     .summary = "List instance types with their prices and allocatable resources",
@@ -157,4 +167,5 @@ const struct command catalog_command = {
     .flags = {sections, LENGTH(sections)},
     .options_size = sizeof(struct catalog_options),
     .run = run_catalog,
+    .suggest = suggest_types,
 };

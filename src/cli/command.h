@@ -15,6 +15,14 @@ struct command {
     /* On false the error is printed, and the exit status is 2 for ERROR_USAGE and otherwise 1.
      * An error without text prints nothing, for a command that has logged it already. */
     bool (*run)(const void *options, struct flag_list operands, struct error *err);
+
+    /* Adds operands to complete, for a command whose `operands` do not list them; or NULL. */
+    void (*suggest)(struct arena *arena, struct flag_list *operands);
+};
+
+struct command_list {
+    const struct command *const *items;
+    uint32_t count;
 };
 
 extern const struct command plan_command;
@@ -24,10 +32,26 @@ extern const struct command catalog_command;
 extern const struct command autoscaler_command;
 extern const struct command scheduler_command;
 extern const struct command clusterapi_command;
+extern const struct command completion_command;
+extern const struct command manual_command;
 extern const struct command version_command;
 
-/* Runs the command line, and returns the exit status. Both lists end in NULL. */
-int command_main(char *const *arguments, char *const *environment);
+#define PROGRAM_PURPOSE \
+    "decides which nodes a Kubernetes cluster should have, and which pods go on them"
+
+/* In the order of the help. */
+struct command_list command_list(void);
+
+/* NULL if there is none of that name. */
+const struct command *command_find(const char *name);
+
+/* Puts the command's name before any --kubeconfig and --context, which kubectl's users often write
+ * first. Both lists end in NULL. */
+char *const *command_name_first(char *const *arguments, struct arena *arena);
+
+/* Runs the command line, and returns the exit status. Both lists end in NULL. The last part of
+ * `path` tells whether kubectl has called the program, as its plugin or to complete a word. */
+int command_main(const char *path, char *const *arguments, char *const *environment);
 
 /* Writes to standard output, failing if any of it is lost. */
 MUST_CHECK bool command_print(const struct buf *text, struct error *err);

@@ -15,6 +15,7 @@ struct slot {
 };
 
 struct parser {
+    struct flag_set set;
     VEC(struct slot) slots;
     struct arena *arena;
     char *const *next; /* argument */
@@ -98,42 +99,59 @@ static bool assign(struct parser *parser, const struct slot *slot, const char *t
 }
 
 /* Kubernetes' programs read an underscore in a name as a dash. */
-static struct slot *find_slot(struct parser *parser, const char *typed, size_t length)
+static bool has_name(const struct flag *flag, const char *typed)
 {
-    char *name = arena_strndup(parser->arena, typed, length);
+    const char *name = flag->name;
 
-    for (char *mark = strchr(name, '_'); mark; mark = strchr(mark, '_'))
-        *mark = '-';
-    VEC_EACH(slot, &parser->slots)
-        if (text_equal(slot->flag->name, name))
-            return slot;
-    return NULL;
-}
-
-static struct slot *find_letter(struct parser *parser, char letter)
-{
-    VEC_EACH(slot, &parser->slots)
-        if (slot->flag->letter == letter)
-            return slot;
-    return NULL;
+    for (; *name && *name == (*typed == '_' ? '-' : *typed); name++)
+        typed++;
+    return !*name && (!*typed || *typed == '=');
 }
 
 /* Go programs take long names after one dash too, and manifests written for them rely on it. */
-static bool read_flag(struct parser *parser, const char *argument)
+const struct flag *flags_find(struct flag_set set, const char *argument, const char **value)
 {
     const char *name = argument + (argument[1] == '-' ? 2 : 1);
-    size_t length = strcspn(name, "=");
-    struct slot *slot = find_slot(parser, name, length);
-    const char *value = name[length] ? name + length + 1 : NULL;
+    const struct flag *by_letter = NULL;
 
-    if (!slot && argument[1] != '-') {
-        slot = find_letter(parser, *name);
-        value = name[1] ? name + 1 + (name[1] == '=') : NULL;
+    for (size_t i = 0; i < set.count; i++) {
+        const struct flag_group *group = set.sections[i].group;
+
+        for (const struct flag *flag = group->flags; flag < group->flags + group->count; flag++) {
+            if (has_name(flag, name)) {
+                *value = strchr(name, '=') ? strchr(name, '=') + 1 : NULL;
+                return flag;
+            }
+            if (flag->letter && flag->letter == argument[1] && !by_letter)
+                by_letter = flag;
+        }
     }
+    *value = by_letter && name[1] ? name + 1 + (name[1] == '=') : NULL;
+    return by_letter;
+}
+
+bool flag_needs_value(const struct flag *flag)
+{
+    return flag->type != FLAG_BOOL && flag->type != FLAG_SWITCH;
+}
+
+static struct slot *find_slot(struct parser *parser, const struct flag *flag)
+{
+    VEC_EACH(slot, &parser->slots)
+        if (slot->flag == flag)
+            return slot;
+    return NULL;
+}
+
+static bool read_flag(struct parser *parser, const char *argument)
+{
+    const char *value = NULL;
+    struct slot *slot = find_slot(parser, flags_find(parser->set, argument, &value));
+
     if (!slot)
         return error_set(parser->err, ERROR_USAGE, "unknown flag %.*s", (int)strcspn(argument, "="),
                          argument);
-    if (!value && (slot->flag->type == FLAG_BOOL || slot->flag->type == FLAG_SWITCH))
+    if (!value && !flag_needs_value(slot->flag))
         value = "true";
     if (!value && !*parser->next)
         return error_set(parser->err, ERROR_USAGE, "%s needs a value", argument);
@@ -183,7 +201,7 @@ static bool read_arguments(struct parser *parser, struct flag_result *result)
 bool flags_parse(struct flag_set set, char *const *arguments, char *const *environment,
                  struct arena *arena, void *options, struct flag_result *result, struct error *err)
 {
-    struct parser parser = {.arena = arena, .next = arguments, .err = err};
+    struct parser parser = {.set = set, .arena = arena, .next = arguments, .err = err};
 
     *result = (struct flag_result){0};
     for (size_t i = 0; i < set.count; i++) {
@@ -217,7 +235,7 @@ struct flag_list flag_list_split(struct flag_list list, struct arena *arena)
     return values;
 }
 
-static const char *value_name(const struct flag *flag)
+const char *flag_value_name(const struct flag *flag)
 {
     static const char *const names[] = {
         [FLAG_BOOL] = "",   [FLAG_STRING] = "TEXT",   [FLAG_LIST] = "TEXT",
@@ -228,22 +246,27 @@ static const char *value_name(const struct flag *flag)
     return flag->value_name ? flag->value_name : names[flag->type];
 }
 
+void flag_explain(struct buf *out, const struct flag *flag)
+{
+    buf_add_text(out, flag->help);
+    if (flag->type == FLAG_LIST)
+        buf_add_text(out, " May be repeated.");
+    if (!text_empty(flag->fallback))
+        buf_printf(out, " Default: %s.", flag->fallback);
+    if (flag->variable)
+        buf_printf(out, " Variable: %s.", flag->variable);
+}
+
 static void describe_flag(struct buf *out, const struct flag *flag)
 {
     SCOPED_BUF(help);
+    const char *value = flag_value_name(flag);
 
     buf_add_text(out, "  ");
     if (flag->letter)
         buf_printf(out, "-%c, ", flag->letter);
-    buf_printf(out, "--%s%s%s\n", flag->name, *value_name(flag) ? " " : "", value_name(flag));
-
-    buf_add_text(&help, flag->help);
-    if (flag->type == FLAG_LIST)
-        buf_add_text(&help, " May be repeated.");
-    if (!text_empty(flag->fallback))
-        buf_printf(&help, " Default: %s.", flag->fallback);
-    if (flag->variable)
-        buf_printf(&help, " Variable: %s.", flag->variable);
+    buf_printf(out, "--%s%s%s\n", flag->name, *value ? " " : "", value);
+    flag_explain(&help, flag);
     terminal_wrap(out, buf_text(&help), 6, TERMINAL_DEFAULT_WIDTH);
 }
 

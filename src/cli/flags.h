@@ -1,4 +1,4 @@
-/* Flags as tables, which drive both parsing and help.
+/* Flags as tables, which drive parsing, help, the manual page and completion.
  *
  * A flag is written `--name=value`, `--name value`, `-n value` or `-nvalue`; a boolean as
  * `--name` or `--name=false`. The command line overrides the environment, and that the default. */
@@ -36,6 +36,9 @@ struct flag {
     char letter;            /* its short form, or 0 */
     double min;             /* a number's range, inclusive; unchecked if both are 0 */
     double max;
+
+    /* Adds values to complete, for a flag whose `value_name` does not list them; or NULL. */
+    void (*suggest)(struct arena *arena, struct flag_list *values);
 };
 
 /* Flags that fill one struct. Commands may share a group. */
@@ -67,6 +70,19 @@ struct flag_result {
 MUST_CHECK bool flags_parse(struct flag_set set, char *const *arguments, char *const *environment,
                             struct arena *arena, void *options, struct flag_result *result,
                             struct error *err);
+
+/* The flag that an argument such as "--name=value" or "-n" names, or NULL. `value` gets the value
+ * within the argument, or NULL. */
+const struct flag *flags_find(struct flag_set set, const char *argument, const char **value);
+
+/* Whether it takes the next argument as its value, when it is given none with "=". */
+bool flag_needs_value(const struct flag *flag);
+
+/* What stands for its value in help; may be empty. */
+const char *flag_value_name(const struct flag *flag);
+
+/* Appends its help, default and variable, as one line. */
+void flag_explain(struct buf *out, const struct flag *flag);
 
 /* A boolean in any of Go's spellings. */
 MUST_CHECK bool flag_read_bool(const char *text, bool *out, struct error *err);

@@ -7,5 +7,5 @@
 int main(int argc, char **argv)
 {
     json_recycle_memory();
-    return command_main(argv + (argc > 0), environ);
+    return command_main(argc > 0 ? argv[0] : "", argv + (argc > 0), environ);
 }

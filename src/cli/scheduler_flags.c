@@ -75,7 +75,8 @@ static const struct flag serving[] = {
     {"cert-dir", FLAG_STRING, SERVING(cert_dir), "Where a self-signed certificate is kept.",
      .value_name = "FOLDER"},
     {"tls-min-version", FLAG_STRING, SERVING(tls_min_version),
-     "The oldest protocol to accept, such as VersionTLS13.", .value_name = "NAME"},
+     "The oldest protocol to accept. Without it: VersionTLS12.",
+     .value_name = "VersionTLS12|VersionTLS13"},
     {"tls-cipher-suites", FLAG_LIST, SERVING(tls_cipher_suites),
      "The suites to accept, by IANA's names.", .value_name = "NAME,..."},
     {"tls-sni-cert-key", FLAG_STRING, MEMBER(sni_certificate),
@@ -109,7 +110,8 @@ static const struct flag access[] = {
 
 static const struct flag legacy[] = {
     {"algorithm-provider", FLAG_STRING, MEMBER(source.provider),
-     "DefaultProvider, or ClusterAutoscalerProvider to fill nodes first.", .value_name = "NAME"},
+     "ClusterAutoscalerProvider fills nodes first.",
+     .value_name = "DefaultProvider|ClusterAutoscalerProvider"},
     {"policy-config-file", FLAG_STRING, MEMBER(source.policy_file),
      "A Policy to translate. It takes precedence over a provider.", .value_name = "FILE"},
     {"policy-configmap", FLAG_STRING, MEMBER(source.config_map),

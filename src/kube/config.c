@@ -102,8 +102,8 @@ static bool add_listed_files(struct kubeconfig *merged, const char *list, struct
     return found || error_set(err, ERROR_NOT_FOUND, "no file in KUBECONFIG exists: %s", list);
 }
 
-static bool add_files(struct kubeconfig *merged, const struct kube_config_sources *sources,
-                      struct error *err)
+bool kubeconfig_add_sources(struct kubeconfig *merged, const struct kube_config_sources *sources,
+                            struct error *err)
 {
     if (!text_empty(sources->path))
         return kubeconfig_add_file(merged, sources->path, err);
@@ -128,8 +128,9 @@ struct kube_config *kube_config_load(const struct kube_config_sources *sources, 
         text_empty(sources->context) && !text_empty(sources->service_host) &&
         !text_empty(sources->service_port))
         return load_in_cluster(sources, err);
-    return add_files(&merged, sources, err) ? kubeconfig_resolve(&merged, sources->context, err)
-                                            : NULL;
+    return kubeconfig_add_sources(&merged, sources, err)
+               ? kubeconfig_resolve(&merged, sources->context, err)
+               : NULL;
 }
 
 struct kube_config *kube_config_parse(const char *text, size_t length, const char *context,

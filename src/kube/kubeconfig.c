@@ -105,6 +105,14 @@ bool kubeconfig_add_file(struct kubeconfig *merged, const char *path, struct err
     return add_document(merged, document, buf_text(&text), text.length, err);
 }
 
+void kubeconfig_each_context(const struct kubeconfig *merged,
+                             void (*visit)(void *context, const char *name), void *context)
+{
+    VEC_EACH(document, &merged->documents)
+        JSON_EACH(item, json_get(document->root, "contexts"))
+            visit(context, json_string_or(json_get(item, "name"), ""));
+}
+
 static bool blame(const struct entry *entry, struct error *err)
 {
     return error_wrap(err, "%s: %s \"%s\"", entry->document->name, entry->kind, entry->name);

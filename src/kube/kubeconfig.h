@@ -1,4 +1,4 @@
-/* Within kube: merging kubeconfigs, and resolving a context to a config. */
+/* Merging kubeconfigs, and resolving a context to a config. */
 #pragma once
 
 #include "base/vec.h"
@@ -13,6 +13,15 @@ struct kubeconfig {
 void kubeconfig_done(struct kubeconfig *merged);
 
 MUST_CHECK bool kubeconfig_add_file(struct kubeconfig *merged, const char *path, struct error *err);
+
+/* Adds the first of: `path`, `path_list`, ~/.kube/config. */
+MUST_CHECK bool kubeconfig_add_sources(struct kubeconfig *merged,
+                                       const struct kube_config_sources *sources,
+                                       struct error *err);
+
+/* Calls `visit` with the name of each context, as often as it is defined. */
+void kubeconfig_each_context(const struct kubeconfig *merged,
+                             void (*visit)(void *context, const char *name), void *context);
 
 /* Text may name no file and no program. */
 MUST_CHECK bool kubeconfig_add_text(struct kubeconfig *merged, const char *text, size_t length,
