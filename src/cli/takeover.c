@@ -248,6 +248,10 @@ static void copy_settings(struct preview *p)
     }
     if (surroundings_variable(p->surroundings, "CLUSTER_CA_BUNDLE"))
         add_flag(p, "cluster-ca-bundle", "...", "CLUSTER_CA_BUNDLE in Karpenter's pod");
+    if (text_equal(surroundings_variable(p->surroundings, "ENABLE_ZONAL_SHIFT"), "true"))
+        add_flag(p, "enable-zonal-shift", "false", "Karpenter uses zonal shift, which tenon lacks");
+    if (text_equal(surroundings_variable(p->surroundings, "IGNORE_DRA_REQUESTS"), "false"))
+        add_flag(p, "ignore-dra-requests", "true", "Karpenter plans for DRA, and tenon cannot");
     if (!surroundings_variable(p->surroundings, "FEATURE_GATES"))
         guess_gates(p);
 }
