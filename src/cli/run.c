@@ -98,7 +98,8 @@ static struct provider *open_cluster_api(struct run *run, struct error *err)
         return NULL;
     }
 
-    struct kube_cluster_options limits = {(double)options->daemon.qps, (int)options->daemon.burst};
+    struct kube_cluster_options limits = {(double)options->daemon.qps, (int)options->daemon.burst,
+                                          .read_only = options->shadow};
 
     return cluster_api_provider_new(&(struct cluster_api_options){
         .workload = run->cluster,
@@ -137,6 +138,7 @@ static void start_autoscaler(struct run *run)
     struct flag_list ignored = flag_list_split(options->ignored_leases, &run->arena);
     struct rival_options rivals = {{ignored.items, ignored.count}};
     struct autoscaler_settings settings = run_options_settings(options);
+    bool elects = !options->daemon.disable_election && !options->shadow;
 
     if (run->scheduler_config)
         settings.solve.profiles = settings.disruption.solve.profiles =
@@ -147,8 +149,8 @@ static void start_autoscaler(struct run *run)
         .interner = &run->process.interner,
         .metrics = run->process.metrics,
         .settings = settings,
-        .role = process_autoscaler_options(
-            &run->process, options->daemon.disable_election ? NULL : &election, &rivals, &arena),
+        .role = process_autoscaler_options(&run->process, elects ? &election : NULL,
+                                           options->shadow ? NULL : &rivals, &arena),
     });
     process_add_role(&run->process, autoscaler_role(run->autoscaler));
 }
@@ -185,11 +187,13 @@ static bool run_roles(const void *flags, struct flag_list operands, struct error
 
     if (!process_init(&run.process, daemon->log_level, daemon->log_format == LOG_FORMAT_JSON, err))
         return false;
-    run.cluster = daemon_connect(&run.process, daemon, false, err);
+    run.cluster = daemon_connect(&run.process, daemon, options->shadow, err);
     if (!run.cluster || !load_scheduler_config(&run, err) || !open_provider(&run, err) ||
         !daemon_serve(&run.servers, &run.process, daemon, run.cluster, err))
         return false;
     publish_version(&run);
+    if (options->shadow)
+        log_info(&run.process.log, "shadow mode: nothing is written to the cluster or the cloud");
 
     /* Once the loop turns, it lists the cluster, campaigns for the Lease, and then acts. */
     start_autoscaler(&run);
@@ -202,6 +206,7 @@ const struct command autoscaler_command = {
     .description = "Launches nodes for pending pods, and drains and terminates those that are\n"
                    "deleted. Of several replicas, the one that holds the Lease acts.\n",
     .examples = "  tenon run --cluster-name prod --interruption-queue prod\n"
+                "  tenon run --cluster-name prod --shadow\n"
                 "  tenon run --provider sim --context dev --log-format text\n"
                 "  tenon run --cluster-name prod --scheduler-config scheduler.yaml\n",
     .flags = {run_sections, RUN_SECTION_COUNT},

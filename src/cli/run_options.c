@@ -15,6 +15,9 @@ static const struct flag autoscaling[] = {
     {"provider", FLAG_CHOICE, MEMBER(provider),
      "Where machines come from: EC2, Cluster API's MachineDeployments, or the simulated cloud.",
      "aws", .value_name = "aws|clusterapi|sim"},
+    {"shadow", FLAG_BOOL, MEMBER(shadow),
+     "Write nothing and take no Lease; report what tenon would do, and what that would save.", NULL,
+     "TENON_SHADOW"},
     {"batch-idle-duration", FLAG_DURATION, MEMBER(batch_idle_ms),
      "Plan once no further pod has turned pending for this long.", "1s", "BATCH_IDLE_DURATION"},
     {"batch-max-duration", FLAG_DURATION, MEMBER(batch_max_ms),
@@ -96,6 +99,10 @@ bool run_options_validate(const struct run_options *options, struct error *err)
                          "Cluster object");
     if (options->provider == PROVIDER_AWS && !aws_options_check(&options->aws, err))
         return false;
+    if (options->shadow && !text_empty(options->scheduler_config))
+        return error_set(err, ERROR_USAGE,
+                         "--shadow cannot be used with --scheduler-config or "
+                         "TENON_SCHEDULER_CONFIG: the scheduler has no shadow mode");
     if (options->batch_idle_ms > MAX_BATCH_MS || options->batch_max_ms > MAX_BATCH_MS)
         return error_set(err, ERROR_USAGE,
                          "--batch-idle-duration and --batch-max-duration may be at most %s",
@@ -120,6 +127,7 @@ struct autoscaler_settings run_options_settings(const struct run_options *option
         .batch_idle_ms = options->batch_idle_ms,
         .batch_max_ms = options->batch_max_ms,
         .steer = options->steer,
+        .shadow = options->shadow,
         .validation_delay_ms = options->validation_delay_ms,
         .drift_timeout_ms = options->drift_timeout_ms,
         .solve = solve_settings_options(&options->solve),

@@ -20,6 +20,7 @@ struct run_options {
     int64_t batch_idle_ms;
     int64_t batch_max_ms;
     bool steer;
+    bool shadow;
     const char *scheduler_config; /* a path */
     int64_t validation_delay_ms;
     int64_t drift_timeout_ms;

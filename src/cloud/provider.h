@@ -25,6 +25,7 @@ struct provider {
     /* The kinds of node class that it serves. A cluster needs the CRD of only one of them. */
     const struct kube_resource *const *class_kinds;
     uint32_t class_kind_count;
+    bool lists_unstarted; /* provider_list works before the start, and informs provider_drift */
 
     /* The owner sets these before it announces the first class. */
     struct provider_handler handler;

@@ -1,6 +1,5 @@
 """`tenon clusterapi` as a whole: its Lease, what it refuses, --shadow, and CRDs that come late."""
 
-import json
 from datetime import UTC, datetime
 
 import pytest
@@ -18,12 +17,6 @@ one_generation = pytest.mark.parametrize("generation", ["v1beta2"])
 
 def holder(capi):
     return dig(capi.api.get("Lease", LEASE, SYSTEM), "spec", "holderIdentity")
-
-
-def logged(tenon, message):
-    """The complete log lines with this message."""
-    lines = (json.loads(line) for line in tenon.log().split("\n")[:-1])
-    return [line for line in lines if line["message"] == message]
 
 
 def unsupported_objects(capi, name):
@@ -83,7 +76,7 @@ def test_unsupported_objects_keep_it_from_the_lease_and_later_ones_get_events(ca
         ending = "support: " + ", ".join(names)
 
         def is_refused(ending=ending):
-            return any(r["error"].endswith(ending) for r in logged(tenon, "refusing the Lease"))
+            return any(r["error"].endswith(ending) for r in tenon.logged("refusing the Lease"))
 
         tenon.eventually(is_refused, f"a refusal that names {names}")
         assert tenon.probe("/readyz") == 503
@@ -138,7 +131,7 @@ def test_the_shadow_reports_writes_and_makes_none(capi, start_capi):
     shadow = start_capi("--shadow", elect=True)
 
     def has_reported():
-        writes = {(w["verb"], w["kind"], w["key"]) for w in logged(shadow, "would write")}
+        writes = {(w["verb"], w["kind"], w["key"]) for w in shadow.logged("would write")}
         assert ("patch", "Cluster", "fleet/new") in writes
         assert ("patch", capi.build.kind("infrastructure"), "fleet/new") in writes
         assert any(kind == "Node" and key.endswith(node) for _, kind, key in writes), writes
@@ -146,7 +139,7 @@ def test_the_shadow_reports_writes_and_makes_none(capi, start_capi):
 
     shadow.eventually(has_reported)
     assert shadow.metrics()['tenon_clusterapi_shadow_writes_total{verb="patch",kind="Cluster"}']
-    assert "would refuse the Lease" in logged(shadow, "unsupported object")[0]["error"]
+    assert "would refuse the Lease" in shadow.logged("unsupported object")[0]["error"]
     assert shadow.stop() == 0
     shadow.wait()
     assert everything() == before

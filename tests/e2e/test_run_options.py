@@ -16,6 +16,7 @@ SIM = ("--provider", "sim")
         ((*SIM, "--feature-gates", "NodeOverlay=true"), "NodeOverlay=true is not available"),
         ((*SIM, "--feature-gates", "NodeRepair=false,Typo=true"), "no gate Typo"),
         ((*SIM, "--feature-gates", "NodeRepair"), "expected NodeRepair=true"),
+        ((*SIM, "--shadow", "--scheduler-config", "a"), "used with --scheduler-config"),
         ((*SIM, "--metrics-port", "8081"), "must differ"),
         ((*SIM, "--batch-max-duration", "2h"), "at most 1h"),
     ],

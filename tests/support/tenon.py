@@ -1,5 +1,6 @@
 """Runs tenon as a server under test."""
 
+import json
 import os
 import re
 import signal
@@ -73,6 +74,11 @@ class Tenon(Process):
     def wait_for_log(self, pattern, timeout=90):
         """Return the first match of a regular expression in the log."""
         return eventually(lambda: re.search(pattern, self.log()), f"{pattern!r} in log", timeout)
+
+    def logged(self, message):
+        """The complete log lines with this message."""
+        lines = (json.loads(line) for line in self.log().split("\n")[:-1])
+        return [line for line in lines if line["message"] == message]
 
     def probe(self, path):
         """The HTTP status of /healthz or /readyz, or None if nothing answers."""

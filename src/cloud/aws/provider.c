@@ -176,7 +176,7 @@ struct provider *aws_provider_new(struct kube_cluster *cluster, struct interner 
     struct aws *aws = NEW(struct aws);
 
     *aws = (struct aws){
-        .provider = {&ops, kinds, LENGTH(kinds)},
+        .provider = {&ops, kinds, LENGTH(kinds), .lists_unstarted = true},
         .options = *options,
         .platform = kube_cluster_platform(cluster),
         .cluster = cluster,

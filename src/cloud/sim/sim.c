@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cloud/sim/class_status.h"
 #include "cloud/sim/requests.h"
+#include "kube/admission.h"
 #include "net/encoding.h"
 
 /* One client stands for every kubelet of the cluster. */
@@ -166,6 +167,7 @@ struct provider *sim_provider_new_take(struct kube_cluster *cluster, struct kube
     struct sim *sim = NEW(struct sim);
 
     client.log.name = "sim";
+    client.read_only = kube_cluster_options(cluster)->read_only;
     sim->provider = (struct provider){&ops, kinds, LENGTH(kinds)};
     sim->options = *options;
     sim->client = kube_cluster_new_take(platform, config, &client);

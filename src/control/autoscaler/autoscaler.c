@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "control/autoscaler/fleet.h"
+#include "control/shadow/shadow.h"
 
 struct autoscaler {
     struct fleet fleet;
@@ -52,7 +53,8 @@ static void start_acting(void *context)
 {
     struct fleet *fleet = &((struct autoscaler *)context)->fleet;
 
-    provider_start(fleet->provider);
+    if (!fleet->settings.shadow)
+        provider_start(fleet->provider);
     manager_start(fleet->manager);
 }
 
@@ -79,7 +81,8 @@ struct autoscaler *autoscaler_new(const struct autoscaler_options *options)
     control_init(&fleet->control, options->cluster, options->interner, options->metrics,
                  kube_recorder_new(options->cluster, "karpenter"));
     connect_provider(autoscaler);
-    fleet->manager = manager_new(&fleet->control, autoscaler_table());
+    fleet->manager =
+        manager_new(&fleet->control, fleet->settings.shadow ? shadow_table() : autoscaler_table());
     autoscaler->role = role_new(&fleet->control, &spec, autoscaler, &options->role);
     return autoscaler;
 }

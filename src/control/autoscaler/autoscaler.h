@@ -24,6 +24,7 @@ struct autoscaler_settings {
     int64_t drift_timeout_ms;    /* for the pods that drift displaces to be Ready again */
     struct disruption_options disruption; /* what the flags decide of each search */
     bool node_repair;
+    bool shadow; /* only report; give it a read-only cluster and no election */
 };
 
 /* The cluster, provider, interner and metrics are borrowed, and must outlive the autoscaler. */

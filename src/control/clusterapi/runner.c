@@ -7,10 +7,10 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "control/clusterapi/plan.h"
+#include "control/told.h"
 #include "net/pace.h"
 
 #define RESYNC_MS (10 * MINUTE_MS)
-#define TOLD_LIMIT 100000
 
 /* A plan that waits for the rate limit holds memory and grows stale, so further keys wait
  * unplanned. */
@@ -29,7 +29,7 @@ struct capi_runner {
     struct capi *capi;
     struct manager *manager;
     VEC(struct slot) slots;
-    struct map told; /* from the hash of a shadowed write's identity to that of its state */
+    struct told told; /* of shadowed writes */
     struct controller_spec specs[];
 };
 
@@ -181,7 +181,7 @@ void capi_runner_free(struct capi_runner *runner)
     }
     manager_free(runner->manager);
     vec_done(&runner->slots);
-    map_done(&runner->told);
+    told_done(&runner->told);
     free(runner);
 }
 
@@ -216,18 +216,9 @@ void capi_runner_shadow(struct capi_runner *runner, const struct log *log,
 {
     uint64_t identity = hash_mix(hash_mix(hash_text(write->verb), hash_text(write->kind)),
                                  hash_text(write->identity));
-    uintptr_t state = (uintptr_t)hash_text(write->state) | 1U;
 
-    if (map_count(&runner->told) >= TOLD_LIMIT) {
-        map_done(&runner->told);
-        runner->told = (struct map){0};
-    }
-
-    struct map_entry *entry = map_entry_for(&runner->told, &identity, sizeof(identity));
-
-    if ((uintptr_t)entry->value == state)
+    if (!told_is_news(&runner->told, identity, hash_text(write->state)))
         return;
-    entry->value = (void *)state; /* NOLINT(performance-no-int-to-ptr): never followed */
     log_info(log, "would write", "verb", write->verb, "kind", write->kind, "key", write->key,
              "detail", write->detail);
     metric_add(metrics_counter(runner->capi->control->metrics,

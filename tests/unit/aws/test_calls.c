@@ -276,6 +276,15 @@ static void the_gate_is_asked_at_every_attempt(void **state)
     assert_int_equal(api_call(rig, FLEET, NULL)->error.kind, ERROR_READ_ONLY);
     assert_int_equal(api_call(rig, SUBNETS, NULL)->error.kind, ERROR_NONE);
     assert_int_equal(fake_aws_count(rig->aws, "CreateFleet"), 1);
+
+    /* Calls that are not declared as writes. */
+    static const struct aws_request unmarked[] = {
+        {AWS_EC2, "CreateTags"}, {AWS_SQS, "ReceiveMessage"}, {AWS_IAM, "TagInstanceProfile"}};
+
+    for (size_t i = 0; i < LENGTH(unmarked); i++) {
+        assert_int_equal(api_call(rig, unmarked[i], NULL)->error.kind, ERROR_READ_ONLY);
+        assert_int_equal(fake_aws_count(rig->aws, unmarked[i].action), 0);
+    }
 }
 
 static void paging_goes_through_empty_and_throttled_pages(void **state)

@@ -66,12 +66,22 @@ static void fail(struct call *call, const struct error *err, const char *code)
     call->done(call->context, &reply);
 }
 
+/* The name decides, so that a call whose author forgot `writes` cannot slip through. STS only hands
+ * out credentials. */
+static bool only_reads(const struct aws_request *request)
+{
+    return !request->writes &&
+           (request->service == AWS_STS || text_starts_with(request->action, "Describe") ||
+            text_starts_with(request->action, "Get") || text_starts_with(request->action, "List"));
+}
+
 static bool passes_gate(void *context)
 {
     const struct call *call = context;
     const struct aws_client_options *options = &call->client->options;
 
-    return !call->request.writes || !options->may_write || options->may_write(options->context);
+    return only_reads(&call->request) || !options->may_write ||
+           options->may_write(options->context);
 }
 
 static void fail_at_gate(struct call *call)

@@ -32,7 +32,8 @@ struct aws_client_options {
     /* Reads the environment, so that tests can supply their own. */
     const char *(*getenv)(void *context, const char *name);
 
-    /* Optional. Asked just before a call that `writes` leaves; false gives ERROR_READ_ONLY. */
+    /* Optional. Asked just before a call leaves that `writes`, or whose action is not known to
+     * only read; false gives ERROR_READ_ONLY. */
     bool (*may_write)(void *context);
     void *context;
 };

@@ -1,0 +1,139 @@
+"""`tenon run --shadow` under deploy/rbac-shadow.yaml. Another tenon stands for Karpenter."""
+
+import json
+
+from pytest import approx
+
+from support.aws.cloud import CLUSTER
+from support.aws.steps import pool_selling, wait_launched
+from support.fleet import POOL_LABEL, QUICK, only_claim, wait_running
+from support.kubelet import ready
+from support.manifests import (
+    class_ref,
+    condition,
+    deployment,
+    ec2_node_class,
+    is_true,
+    node_claim,
+    pod,
+)
+from support.tenon import ROOT
+from tools.localcluster import load_manifests
+
+RBAC = ROOT / "deploy/rbac-shadow.yaml"
+READS = {"get", "list", "watch"}
+SHADOW = ("--shadow", "--validation-delay", "1s", "--batch-max-duration", "1s")
+C5_LARGE, T3A_MEDIUM = 0.085, 0.0376
+
+
+def shadow_kubeconfig(cluster):
+    cluster.api.apply_all(RBAC)
+    return cluster.service_account_kubeconfig("tenon-shadow", "kube-system")
+
+
+def wait_logged(shadow, message):
+    return shadow.eventually(lambda: shadow.logged(message), f"{message!r} in the log")
+
+
+def launch_like(api, model):
+    claim = node_claim("theirs")
+    claim["metadata"]["labels"] = model["metadata"]["labels"]
+    api.create(claim)
+    launched = [condition(model, "Launched")]
+    status = {"providerID": "aws:///theirs", "conditions": launched}
+    status["allocatable"] = model["status"]["allocatable"]
+    api.patch("NodeClaim", "theirs", {"status": status}, subresource="status")
+
+
+def assert_never_tried_to_write(shadow):
+    assert "not sent" not in shadow.log()
+    assert '"level":"error"' not in shadow.log().lower()
+
+
+def test_the_audit_log_shows_only_reads(private_cluster, start_tenon):
+    rules = [rule for item in load_manifests(RBAC) for rule in item.get("rules", [])]
+    assert {verb for rule in rules for verb in rule["verbs"]} <= READS
+
+    cluster = private_cluster(audit=True)
+    api = cluster.api
+    leader = start_tenon(*QUICK, kubeconfig=cluster.kubeconfig)
+    api.apply_all(ec2_node_class(), pool_selling(["c5.large"]), deployment("web"))
+    wait_running(leader, api, "web", 1)
+    claim, node = only_claim(leader, api)
+    leader.eventually(lambda: is_true(api.get("NodeClaim", claim), "Consolidatable"))
+
+    # Without seats it is Karpenter's node, which the leader may not replace with the cheaper type.
+    api.patch("NodeClaim", claim, {"metadata": {"annotations": {"tenon.sh/seats": None}}})
+    api.apply(pool_selling(["c5.large", "t3a.medium"]))
+    shadow = start_tenon(*SHADOW, kubeconfig=shadow_kubeconfig(cluster))
+    (move,) = wait_logged(shadow, "would disrupt")
+    assert (move["reason"], move["nodes"]) == ("Underutilized", node)
+    assert move["replacements"].startswith("t3a.medium/")
+    assert "--consolidate-adopted" in move["held-back"]
+    metrics = shadow.metrics()
+    stages = ("current", "after_moves", "after_held_moves")
+    costs = [metrics[f'tenon_shadow_cost_dollars_per_hour{{stage="{stage}"}}'] for stage in stages]
+    assert costs == approx([C5_LARGE, C5_LARGE, T3A_MEDIUM])
+
+    # From here on the test is Karpenter, and answers a pod with too large a node.
+    leader.kill()
+    api.apply(pod("late", cpu="1500m"))
+    (launch,) = wait_logged(shadow, "would launch")
+    assert (launch["instance-type"], launch["pods"]) == ("t3a.medium", "default/late")
+    launch_like(api, api.get("NodeClaim", claim))
+    (compared,) = wait_logged(shadow, "compared a launch")
+    prices = [float(compared[key]) for key in ("karpenter-price", "tenon-price")]
+    assert prices == [C5_LARGE, T3A_MEDIUM]
+    api.apply(pod("huge", cpu="64"))
+    assert wait_logged(shadow, "would find no node")[0]["Pod"] == "default/huge"
+    assert len(shadow.logged("would launch")) == 1
+    shadow.finish()
+
+    user = "system:serviceaccount:kube-system:tenon-shadow"
+    requests = [event for event in cluster.audit_events() if event["user"].get("username") == user]
+    resources = {event.get("objectRef", {}).get("resource") for event in requests}
+    assert {"pods", "nodeclaims"} <= resources
+    assert "leases" not in resources
+    assert {event["verb"] for event in requests} <= READS
+    assert 403 not in {event.get("responseStatus", {}).get("code") for event in requests}
+    assert_never_tried_to_write(shadow)
+
+
+def test_aws_sees_only_reads(cluster, api, aws, start_on_aws, start_tenon):
+    leader = start_on_aws()
+    api.apply_all(ec2_node_class(), pool_selling(["c5.large"]), pod("first"))
+    ((_, instance),) = wait_launched(leader, api, aws, 1)
+    leader.kill()
+
+    # All of this would make a leader write: drift, a class without a profile, a pod that waits.
+    groups = [{"id": aws.groups["other"]}]
+    api.patch("EC2NodeClass", "default", {"spec": {"securityGroupSelectorTerms": groups}})
+    pool = pool_selling(["m5.large"], name="new", node_class=class_ref("new"))
+    api.apply_all(ec2_node_class("new"), pool)
+    status = {"conditions": [ready() | {"reason": "Ready", "message": ""}]}
+    for kind in ("EC2NodeClass", "NodePool"):
+        api.patch(kind, "new", {"status": status}, subresource="status")
+    earlier = len(aws.calls())
+
+    shadow = start_tenon(
+        *(*SHADOW, "--cluster-name", CLUSTER, "--interruption-queue", CLUSTER),
+        command=["run", "--provider", "aws"],
+        kubeconfig=shadow_kubeconfig(cluster),
+        env=aws.env,
+    )
+    aws.warn_of_reclaim(instance)
+    api.apply(pod("second", nodeSelector={POOL_LABEL: "new"}))
+    (launch,) = wait_logged(shadow, "would launch")
+    assert (launch["instance-type"], launch["zone"][:-1]) == ("m5.large", "us-west-2")
+    (drift,) = wait_logged(shadow, "would find drift that Karpenter has not marked")
+    assert drift["reason"] == "SecurityGroupDrift"
+    shadow.finish()
+
+    policy = json.loads((ROOT / "deploy/iam-policy-shadow.json").read_text())
+    actions = [statement["Action"] for statement in policy["Statement"]]
+    allowed = {one for some in actions for one in ([some] if isinstance(some, str) else some)}
+    assert all(action.split(":")[1].startswith(("Describe", "Get")) for action in allowed)
+    called = {f"{call['service']}:{call['action']}" for call in aws.calls()[earlier:]}
+
+    assert {"ec2:DescribeInstances", "pricing:GetProducts"} <= called <= allowed
+    assert_never_tried_to_write(shadow)
