@@ -134,8 +134,11 @@ def test_the_tarball_and_make_install_hold_the_same_and_uninstall_removes_it(
 
 def test_the_package_plans_runs_and_is_a_kubectl_plugin(prefix, away, private_cluster, start_tenon):
     tenon = away(prefix / "bin/tenon")
-    plan = run(tenon, "plan", "-f", "examples", "-o", "json", env=clean_environment())
-    assert sum(len(claim["pods"]) for claim in json.loads(plan.stdout)["nodeClaims"]) == 50
+    [first_try] = re.findall(r"^build/tenon (plan .*)", (ROOT / "README.md").read_text(), re.M)
+    plan = run(tenon, *first_try.split(), "-o", "json", env=clean_environment())
+    claims = json.loads(plan.stdout)["nodeClaims"]
+    assert sum(len(claim["pods"]) for claim in claims) == 50
+    assert {claim["nodePool"] for claim in claims} == {"default"}
 
     cluster = private_cluster(crds=[])
     assert cluster.api.list("CustomResourceDefinition") == []
