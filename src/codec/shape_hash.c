@@ -153,16 +153,34 @@ static const char *annotation(struct arena *arena, const struct json *metadata, 
     return text ? arena_strdup(arena, text) : NULL;
 }
 
+static const char *stamp_text(struct arena *arena, struct stamp stamp)
+{
+    return arena_printf(arena, "%s/%s", stamp.version ? stamp.version : "",
+                        stamp.hash ? stamp.hash : "");
+}
+
+void spec_hash_note(struct json *annotations, const struct spec_hash *parent, struct stamp stamp)
+{
+    SCOPED_ARENA(arena);
+
+    json_set_string(annotations, ANNOTATION_SEEN_HASH, parent->computed.hash);
+    json_set_string(annotations, ANNOTATION_SEEN_STAMP, stamp_text(&arena, stamp));
+}
+
 struct spec_hash spec_hash_make(struct arena *arena, const struct json *metadata, const char *key,
                                 const char *version, uint64_t hash)
 {
     const char *version_key = arena_printf(arena, "%s-version", key);
+    struct stamp stored = {annotation(arena, metadata, key),
+                           annotation(arena, metadata, version_key)};
+    const char *seen_stamp = annotation(arena, metadata, ANNOTATION_SEEN_STAMP);
+    bool overtaken = seen_stamp && !text_equal(seen_stamp, stamp_text(arena, stored));
 
     return (struct spec_hash){
         .key = key,
         .version_key = version_key,
         .computed = {arena_printf(arena, "%" PRIu64, hash), version},
-        .stored = {annotation(arena, metadata, key), annotation(arena, metadata, version_key)},
-        .seen = annotation(arena, metadata, ANNOTATION_SEEN_HASH),
+        .stored = stored,
+        .seen = overtaken ? NULL : annotation(arena, metadata, ANNOTATION_SEEN_HASH),
     };
 }

@@ -5,6 +5,10 @@
 #include "codec/json.h"
 #include "model/spec_hash.h"
 
+/* Beside ANNOTATION_SEEN_HASH: the stamp that the parent had then, as "VERSION/HASH". Once
+ * Karpenter has stamped it anew, what tenon saw says nothing about its claims. */
+#define ANNOTATION_SEEN_STAMP "tenon.sh/seen-stamp"
+
 enum shape_type {
     SHAPE_STRING,
     SHAPE_BOOL,
@@ -44,6 +48,9 @@ uint64_t shape_hash_text(const char *text);
 /* Sets `hash` beside what `metadata` stores under the annotation `key`. It lives in `arena`. */
 struct spec_hash spec_hash_make(struct arena *arena, const struct json *metadata, const char *key,
                                 const char *version, uint64_t hash);
+
+/* Records among a parent's annotations that `stamp` stands for its spec as it is now. */
+void spec_hash_note(struct json *annotations, const struct spec_hash *parent, struct stamp stamp);
 
 /* The hash of a NodePool's spec.template, with the CRD's defaults. */
 uint64_t pool_template_hash(const struct json *template);

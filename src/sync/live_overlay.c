@@ -1,6 +1,5 @@
 /* Files laid over a live cluster. Their objects are held back while the cluster's stream past, so
  * that each can inherit from its namesake. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -45,6 +44,7 @@ static const struct {
     {"NodePool", "metadata.annotations", ANNOTATION_POOL_HASH},
     {"NodePool", "metadata.annotations", ANNOTATION_POOL_HASH "-version"},
     {"NodePool", "metadata.annotations", ANNOTATION_SEEN_HASH},
+    {"NodePool", "metadata.annotations", ANNOTATION_SEEN_STAMP},
     {"NodeClaim", "metadata.labels"},
     {"NodeClaim", "metadata.annotations"},
     {"PersistentVolumeClaim", "spec", "volumeName"},
@@ -116,11 +116,12 @@ static void warn_if_not_ready(struct overlay *overlay, const struct json *pool)
 static void note_seen_hash(struct overlay *overlay, struct json *pool)
 {
     struct json *annotations = json_ensure_object(pool, "metadata.annotations");
-    uint64_t hash = pool_template_hash(json_at(pool, "spec.template"));
+    struct spec_hash hash =
+        spec_hash_make(overlay->arena, json_get(pool, "metadata"), ANNOTATION_POOL_HASH,
+                       POOL_HASH_VERSION, pool_template_hash(json_at(pool, "spec.template")));
 
-    if (!json_get(annotations, ANNOTATION_SEEN_HASH))
-        json_set_string(annotations, ANNOTATION_SEEN_HASH,
-                        arena_printf(overlay->arena, "%" PRIu64, hash));
+    if (!hash.seen)
+        spec_hash_note(annotations, &hash, hash.stored);
 }
 
 /* The cluster's own controllers have made the pods that its workloads call for. */

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "codec/encode.h"
+#include "codec/shape_hash.h"
 #include "control/autoscaler/fleet.h"
 #include "solve/drift.h"
 
@@ -55,14 +56,14 @@ static bool needs_stamp(const struct spec_hash *hash, const struct node_claim *c
 }
 
 static int64_t write_stamp(struct task *task, const void *object, const struct spec_hash *hash,
-                           struct stamp stamp, const char *seen)
+                           struct stamp stamp)
 {
     struct json *patch = json_new_object();
     struct json *annotations = json_ensure_object(patch, "metadata.annotations");
 
     stamp_encode(annotations, hash, stamp);
-    if (seen)
-        json_set_string(annotations, ANNOTATION_SEEN_HASH, seen);
+    if (((const struct object *)object)->kind != KIND_NODE_CLAIM)
+        spec_hash_note(annotations, hash, stamp);
     return task_patch_take(task, object, patch, WRITE_IF_UNCHANGED);
 }
 
@@ -77,7 +78,7 @@ static int64_t stamp_claim(struct task *task, const char *name)
     if (!claim || !find_parent(task, parent_name(task, claim), &arena, &hash) ||
         !needs_stamp(&hash, claim, &stamp))
         return NEVER_MS;
-    return write_stamp(task, claim, &hash, stamp, NULL);
+    return write_stamp(task, claim, &hash, stamp);
 }
 
 /* Returns whether there were any. */
@@ -96,9 +97,16 @@ static bool wake_unstamped(struct task *task, const struct spec_hash *hash, stru
     return any;
 }
 
-static void report_foreign(const struct task *task, const void *parent,
-                           const struct spec_hash *hash, struct arena *arena)
+/* Once in each process, since Events expire. */
+static void report_foreign(struct task *task, const void *parent, const struct spec_hash *hash,
+                           struct arena *arena)
 {
+    bool *reported = task_memory(task, parent, sizeof(*reported));
+
+    if (*reported)
+        return;
+    *reported = true;
+
     const char *message = arena_printf(
         arena,
         "Its stored hash is %s (%s) and tenon computes %s (%s). The stored one stays, so nodes "
@@ -121,17 +129,17 @@ static int64_t reconcile(struct task *task)
     const void *parent = find_parent(task, task->key, &arena, &hash);
 
     if (!parent)
-        return NEVER_MS;
+        return task_forget(task);
 
     struct stamp wanted = spec_hash_wanted(&hash);
 
+    if (!text_equal(wanted.version, PRIVATE_HASH_VERSION) && !stamp_equal(wanted, hash.computed))
+        report_foreign(task, parent, &hash, &arena);
     if (stamp_equal(wanted, hash.stored) && text_equal(hash.seen, hash.computed.hash))
         return NEVER_MS;
     if (wake_unstamped(task, &hash, &arena))
         return control_now_ms(task->control) + STALE_RETRY_MS;
-    if (stamp_equal(wanted, hash.stored) && !stamp_equal(wanted, hash.computed))
-        report_foreign(task, parent, &hash, &arena);
-    return write_stamp(task, parent, &hash, wanted, hash.computed.hash);
+    return write_stamp(task, parent, &hash, wanted);
 }
 
 static void observe(struct controller *controller, enum kind kind, const void *before,
