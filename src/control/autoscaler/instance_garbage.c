@@ -5,6 +5,7 @@
  */
 #include "base/alloc.h"
 #include "base/text.h"
+#include "cloud/stray.h"
 #include "control/autoscaler/fleet.h"
 #include "model/repair.h"
 
@@ -26,10 +27,11 @@ struct collector {
     int64_t list_ms;
 };
 
-/* Any instance of a batch may be that of a member which has yet to record one. */
-static bool is_awaited(const struct state *state, const struct launch_batch *batch)
+/* Any instance of a batch may be that of a member which has yet to record one. Likewise, one that
+ * names neither batch nor claim may be that of a launch which Karpenter began. */
+static bool is_awaited(const struct state *state, const struct instance_ref *ref)
 {
-    if (!*batch->id)
+    if (!*ref->batch.id && !text_empty(ref->claim_name))
         return false;
     STATE_EACH(struct node_claim, claim, state, KIND_NODE_CLAIM) {
         if (!text_empty(claim->provider_id))
@@ -37,7 +39,7 @@ static bool is_awaited(const struct state *state, const struct launch_batch *bat
 
         struct launch_batch own = launch_batch_of(claim);
 
-        if (text_equal(own.id, batch->id))
+        if (*ref->batch.id ? text_equal(own.id, ref->batch.id) : claim_may_have_stray(claim))
             return true;
     }
     return false;
@@ -51,7 +53,7 @@ static bool is_owned(const struct state *state, const struct instance_ref *ref)
     return (host && host->claim) ||
            (namesake && (text_empty(namesake->provider_id) ||
                          text_equal(namesake->provider_id, ref->provider_id))) ||
-           is_awaited(state, &ref->batch);
+           is_awaited(state, ref);
 }
 
 static const struct node *node_of(const struct state *state, const struct instance_ref *ref)

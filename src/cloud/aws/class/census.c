@@ -22,6 +22,7 @@ static void counter_free(struct operation *operation)
     kube_informer_free(counter->informer);
     map_done(&counter->census.by_class);
     map_done(&counter->census.by_profile);
+    map_done(&counter->census.by_provider_id);
     map_done(&counter->census.unannotated);
     arena_done(&counter->arena);
     free(counter);
@@ -41,6 +42,7 @@ static void count_claim(void *context, enum kube_change change, struct json *cla
     char *name = arena_strdup(&counter->arena, kube_metadata(claim, "name"));
 
     map_put(&counter->census.by_class, class, name);
+    map_put(&counter->census.by_provider_id, text_at(claim, "status.providerID"), name);
     if (text_empty(profile))
         map_put(&counter->census.unannotated, class, name);
     else

@@ -5,8 +5,9 @@
 
 /* Lasts until the operation is freed. */
 struct claim_census {
-    struct map by_class;    /* a class's name, to the name of one of its claims */
-    struct map by_profile;  /* likewise */
+    struct map by_class;   /* a class's name, to the name of one of its claims */
+    struct map by_profile; /* likewise */
+    struct map by_provider_id;
     struct map unannotated; /* by_class, for the claims that do not say which profile they have */
 };
 

@@ -46,6 +46,8 @@ struct aws_instance {
     int64_t launched_ms;
 
     /* From its tags. */
+    const char *pool_name;
+    const char *class_name;
     const char *claim_name;
     const char *claim_uid;
     const char *batch_id;

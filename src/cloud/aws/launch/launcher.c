@@ -22,6 +22,7 @@
 #include "cloud/aws/launch/inventory.h"
 #include "cloud/aws/launch/outcome.h"
 #include "cloud/aws/launch/receipt.h"
+#include "cloud/aws/launch/strays.h"
 #include "model/names.h"
 #include "model/pool.h"
 #include "net/pace.h"
@@ -38,6 +39,7 @@
 struct aws_launcher {
     struct aws *aws;
     struct subnet_ledger ledger;
+    struct strays *strays;
     struct map claim_counts; /* of uint32_t, by class */
     struct map histories;    /* by owner */
     struct list idle;        /* the histories without a launch, oldest first */
@@ -497,6 +499,30 @@ static void settle_batch(struct aws_launcher *launcher, const char *batch_id)
         drop_order(history);
 }
 
+static void on_stray(void *context, const struct finding *finding)
+{
+    struct launch *launch = context;
+
+    if (finding->error.kind != ERROR_NONE)
+        fail(launch, &finding->error);
+    else if (finding->instances.count)
+        adopt(launch, finding);
+    else
+        proceed(launch, false);
+}
+
+static void seek_stray(struct launch *launch)
+{
+    struct error err;
+
+    if (!check_class(launch, &err)) {
+        fail(launch, &err);
+        return;
+    }
+    operation_free(launch->step);
+    launch->step = strays_find(launch->launcher->strays, launch->claim, on_stray, launch);
+}
+
 static void on_looked_up(void *context, const struct finding *finding)
 {
     struct launch *launch = context;
@@ -515,6 +541,9 @@ static void on_looked_up(void *context, const struct finding *finding)
         launch->history->left_out |= finding->left_out;
         if (batch.size && !launch->history->left_out && text_empty(launch->claim->provider_id))
             join_batch(launch, &batch, finding);
+        else if (claim_may_have_stray(launch->claim) && !finding->doubted &&
+                 !launch->history->unanswered)
+            seek_stray(launch);
         else
             proceed(launch, finding->doubted);
     }
@@ -542,6 +571,7 @@ struct aws_launcher *aws_launcher_new(struct aws *aws)
     struct aws_launcher *launcher = NEW(struct aws_launcher);
 
     launcher->aws = aws;
+    launcher->strays = strays_new(aws);
     launcher->bucket = (struct token_bucket){FLEETS_PER_SECOND, FLEET_BURST};
     timer_init(&launcher->turn, aws->platform, take_turn, launcher);
     return launcher;
@@ -555,5 +585,6 @@ void aws_launcher_free(struct aws_launcher *launcher)
     map_done_with(&launcher->histories, history_free);
     map_done_with(&launcher->claim_counts, free);
     subnet_ledger_done(&launcher->ledger);
+    strays_free(launcher->strays);
     free(launcher);
 }

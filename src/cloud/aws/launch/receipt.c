@@ -72,18 +72,30 @@ static const struct labels *instance_labels(struct interner *interner, struct ar
     return with_facts(interner, arena, known, facts, LENGTH(facts));
 }
 
-/* The hash is that of the class which the instance was made from, so that an edit since is drift.
- */
-static const struct labels *instance_annotations(struct interner *interner, struct arena *arena,
-                                                 const struct aws_instance *instance)
+/* That of the class which the instance was made from, so that an edit since is drift. Karpenter's
+ * instances do not tell, and count as current. */
+static struct stamp class_stamp(struct aws *aws, struct arena *arena, const struct aws_class *class,
+                                const struct aws_instance *instance)
 {
-    const char *slash = strchr(instance->class_hash, '/');
-    size_t version_length = slash ? (size_t)(slash - instance->class_hash) : 0;
+    const char *tag = instance->class_hash;
+    const char *slash = strchr(tag, '/');
+    struct spec_hash hash;
+
+    if (slash)
+        return (struct stamp){slash + 1, arena_strndup(arena, tag, (size_t)(slash - tag))};
+    if (class && provider_class_hash(&aws->provider, class->object, arena, &hash))
+        return spec_hash_wanted(&hash);
+    return (struct stamp){"", ""};
+}
+
+static const struct labels *instance_annotations(struct interner *interner, struct arena *arena,
+                                                 const struct aws_instance *instance,
+                                                 struct stamp stamp)
+{
     const struct fact facts[] = {
         {ANNOTATION_INSTANCE_PROFILE, instance->instance_profile},
-        {ANNOTATION_EC2_CLASS_HASH, slash ? slash + 1 : ""},
-        {ANNOTATION_EC2_CLASS_HASH "-version",
-         arena_strndup(arena, instance->class_hash, version_length)},
+        {ANNOTATION_EC2_CLASS_HASH, stamp.hash},
+        {ANNOTATION_EC2_CLASS_HASH "-version", stamp.version},
     };
 
     return with_facts(interner, arena, NULL, facts, LENGTH(facts));
@@ -114,7 +126,8 @@ struct instance receipt_for(struct aws *aws, struct arena *arena, const struct a
                 arena_strdup(arena, instance->provider_id)},
         .launched_ms = instance->launched_ms,
         .labels = instance_labels(aws->interner, arena, type, instance),
-        .annotations = instance_annotations(aws->interner, arena, instance),
+        .annotations = instance_annotations(aws->interner, arena, instance,
+                                            class_stamp(aws, arena, class, instance)),
         .image_id = arena_strdup(arena, instance->image_id),
     };
 
