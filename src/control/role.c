@@ -6,6 +6,7 @@
 #include "kube/informer.h"
 
 #define SETTLE_POLL_MS 20
+#define TIDY_PASSES 5 /* a write may meet a conflict, or be refused every time */
 
 enum phase {
     PHASE_SYNCING,
@@ -29,6 +30,7 @@ struct role {
     struct kube_informer *catch_up;
     struct timer stop_timer;
     int64_t settle_until_ms;
+    uint32_t tidy_passes; /* that are left */
 };
 
 static void start_acting(struct role *role)
@@ -134,9 +136,21 @@ static void released(void *context)
     report_stopped(role, role->rival.kind == ERROR_NONE ? NULL : &role->rival);
 }
 
+static void tidy(struct role *role)
+{
+    if (!role->tidy_passes || !writer_is_idle(role->control->writer) ||
+        !kube_cluster_may_write(role->control->cluster))
+        return;
+    role->tidy_passes--;
+    role->spec.tidy(role->context);
+}
+
 static void resign(void *context)
 {
     struct role *role = context;
+
+    tidy(role);
+
     bool unsettled = !writer_is_idle(role->control->writer) ||
                      (role->spec.is_unsettled && role->spec.is_unsettled(role->context));
 
@@ -270,6 +284,8 @@ void role_stop(struct role *role)
 {
     if (role->phase == PHASE_STOPPED)
         return;
+    if (role->phase == PHASE_ACTING && role->spec.tidy)
+        role->tidy_passes = TIDY_PASSES;
     stop_acting(role);
     role->settle_until_ms = platform_monotonic_ms(role->control->platform) + role->spec.settle_ms;
     if (role->election)

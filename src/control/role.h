@@ -39,6 +39,11 @@ struct role_spec {
     void (*catch_up)(void *context);
     bool (*is_unsettled)(void *context); /* after `stop`: its writes may be under way */
 
+    /* Optional. Called after role_stop, if the role was acting, to start the writes that clear what
+     * only a running process would. It is called again when they have ended, until it starts none.
+     */
+    void (*tidy)(void *context);
+
     /* How long role_stop keeps the Lease for the sake of writes that are under way. */
     int64_t settle_ms;
 

@@ -3,7 +3,10 @@
 
 #include "base/alloc.h"
 #include "control/autoscaler/fleet.h"
+#include "control/autoscaler/leftovers.h"
 #include "control/shadow/shadow.h"
+
+#define SETTLE_MS (5 * SECOND_MS)
 
 struct autoscaler {
     struct fleet fleet;
@@ -66,11 +69,18 @@ static void stop_acting(void *context)
     provider_stop(fleet->provider);
 }
 
+static void tidy(void *context)
+{
+    leftovers_clear(&((struct autoscaler *)context)->fleet.control);
+}
+
 struct autoscaler *autoscaler_new(const struct autoscaler_options *options)
 {
     /* Planning without the last leader's final claims would launch their nodes a second time. */
     static const struct role_spec spec = {.name = "autoscaler",
                                           .catch_up_kind = KIND_NODE_CLAIM,
+                                          .tidy = tidy,
+                                          .settle_ms = SETTLE_MS,
                                           .start = start_acting,
                                           .stop = stop_acting};
     struct autoscaler *autoscaler = NEW(struct autoscaler);

@@ -165,10 +165,9 @@ static void written(void *context, const struct kube_reply *reply)
     controller_wake(nominator->controller, NOMINATOR_KEY);
 }
 
-/* A NULL `node` withdraws. */
-static void write_nomination(struct nomination *nomination, const struct pod *pod, const char *node)
+struct operation *nomination_write(struct writer *writer, const struct pod *pod, const char *node,
+                                   kube_reply_fn *done, void *context)
 {
-    struct nominator *nominator = nomination->nominator;
     AUTO_JSON struct json *patch = json_new_object();
     AUTO_JSON struct json *value = node ? json_new_string(node) : json_new_null();
 
@@ -176,11 +175,18 @@ static void write_nomination(struct nomination *nomination, const struct pod *po
              json_copy(value));
     if (node || pod->nomination_ours)
         json_set(json_ensure_object(patch, "status"), "nominatedNodeName", json_copy(value));
+    return writer_patch(writer, pod, patch, WRITE_STATUS | WRITE_IF_UNCHANGED, done, context);
+}
+
+static void write_nomination(struct nomination *nomination, const struct pod *pod, const char *node)
+{
+    struct nominator *nominator = nomination->nominator;
+
     nominator->in_flight++;
     nomination->withdrawing = !node;
     nomination->queued = true; /* starting the write may run observers */
-    nomination->operation = writer_patch(nominator->control->writer, pod, patch,
-                                         WRITE_STATUS | WRITE_IF_UNCHANGED, written, nomination);
+    nomination->operation =
+        nomination_write(nominator->control->writer, pod, node, written, nomination);
     nomination->queued = false;
 }
 

@@ -29,3 +29,7 @@ int64_t nominator_run(struct nominator *nominator);
 
 /* When it last had to write; NEVER_MS while it still has to. */
 int64_t nominator_idle_since(const struct nominator *nominator);
+
+/* One write, as writer_patch. A NULL `node` withdraws. */
+struct operation *nomination_write(struct writer *writer, const struct pod *pod, const char *node,
+                                   kube_reply_fn *done, void *context);
