@@ -142,7 +142,7 @@ static void tidy(struct role *role)
         !kube_cluster_may_write(role->control->cluster))
         return;
     role->tidy_passes--;
-    role->spec.tidy(role->context);
+    role->spec.tidy(role->context, role->rival.kind == ERROR_NONE);
 }
 
 static void resign(void *context)

@@ -40,9 +40,9 @@ struct role_spec {
     bool (*is_unsettled)(void *context); /* after `stop`: its writes may be under way */
 
     /* Optional. Called after role_stop, if the role was acting, to start the writes that clear what
-     * only a running process would. It is called again when they have ended, until it starts none.
-     */
-    void (*tidy)(void *context);
+     * only a running process would; and a few times more, once they have ended. It is not `alone`
+     * if it is giving way to a rival. */
+    void (*tidy)(void *context, bool alone);
 
     /* How long role_stop keeps the Lease for the sake of writes that are under way. */
     int64_t settle_ms;

@@ -69,9 +69,9 @@ static void stop_acting(void *context)
     provider_stop(fleet->provider);
 }
 
-static void tidy(void *context)
+static void tidy(void *context, bool alone)
 {
-    leftovers_clear(&((struct autoscaler *)context)->fleet.control);
+    leftovers_clear(&((struct autoscaler *)context)->fleet.control, alone);
 }
 
 struct autoscaler *autoscaler_new(const struct autoscaler_options *options)

@@ -6,24 +6,22 @@
 #include "control/autoscaler/gate.h"
 #include "control/autoscaler/nominator.h"
 
-static const struct taint *stale_taint(const struct control *control, const struct node *node)
+static void open_gate(const struct control *control, const void *node)
 {
-    const struct host *host = state_host_of_node(control->state, node->meta.name);
-    const struct node_claim *claim = host ? host->claim : NULL;
-
     if (node_is_gated(node))
-        return &GATE;
-    if (!claim || claim->meta.deleted_ms || node->meta.deleted_ms ||
-        !fleet_serves(control, &claim->spec.class_ref))
-        return NULL;
-    return taints_find(node->taints, KNOWN(TAINT_DISRUPTED), EFFECT_NO_SCHEDULE);
+        writer_untaint(control->writer, node, &GATE, NULL, NULL);
 }
 
-static void clear_node(const struct control *control, const void *node)
+static void reprieve(const struct control *control, const void *object)
 {
-    const struct taint *taint = stale_taint(control, node);
+    const struct node *node = object;
+    const struct host *host = state_host_of_node(control->state, node->meta.name);
+    const struct node_claim *claim = host ? host->claim : NULL;
+    const struct taint *taint =
+        taints_find(node->taints, KNOWN(TAINT_DISRUPTED), EFFECT_NO_SCHEDULE);
 
-    if (taint)
+    if (taint && claim && !claim->meta.deleted_ms && !node->meta.deleted_ms &&
+        fleet_serves(control, &claim->spec.class_ref))
         writer_untaint(control->writer, node, taint, NULL, NULL);
 }
 
@@ -60,9 +58,11 @@ static void clear_each(const struct control *control, enum kind kind,
         clear(control, *object);
 }
 
-void leftovers_clear(const struct control *control)
+void leftovers_clear(const struct control *control, bool alone)
 {
-    clear_each(control, KIND_NODE, clear_node);
+    clear_each(control, KIND_NODE, open_gate);
+    if (alone)
+        clear_each(control, KIND_NODE, reprieve);
     clear_each(control, KIND_NODE_CLAIM, clear_claim);
     clear_each(control, KIND_POD, clear_pod);
 }

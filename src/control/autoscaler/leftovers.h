@@ -3,7 +3,7 @@
 
 #include "control/control.h"
 
-/* Starts the writes that open gated nodes, withdraw nominations, take back the taints of unfinished
- * commands and delete the claims that were given up. Drains are left for the successor to finish.
- */
-void leftovers_clear(const struct control *control);
+/* Starts the writes that open gated nodes, withdraw nominations and delete the claims that were
+ * given up. If it is `alone`, so that every unfinished command is its own, it takes back their
+ * taints too. Drains are left for the successor to finish. */
+void leftovers_clear(const struct control *control, bool alone);
