@@ -13,6 +13,7 @@ PACKAGE_DIR ?= build/package
 C_FILES = $(shell find $(wildcard src tests bench) -name '*.[ch]' -o -name '*.cpp')
 SHELL_FILES = .ci/run $(wildcard tools/*.sh) data/completion/tenon.bash
 RUFF = $(PYTHON) -m tools.ruff
+HELM = $(PYTHON) -m tools.helm
 
 .PHONY: all install uninstall package asan test lint format demo bench clean
 .NOTPARALLEL:
@@ -45,6 +46,7 @@ asan:
 test: asan all
 	@tools/setup.sh cluster package
 	$(PYTHON) -m tools.localcluster --install
+	$(HELM) version --short
 	-$(PYTHON) -m tools.moto
 	ctest --test-dir build/asan --parallel $(JOBS) --output-on-failure --timeout 300
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
@@ -57,6 +59,7 @@ lint:
 	$(RUFF) check
 	$(PYTHON) -m mypy
 	shellcheck $(SHELL_FILES)
+	$(HELM) lint --strict deploy/helm/tenon --set controller.image.repository=tenon,settings.clusterName=lint
 	cmake -S . -B build/asan -G Ninja -DTENON_SANITIZE=ON --log-level=WARNING
 	$(PYTHON) -m tools.tidy --jobs $(JOBS) build/asan
 

@@ -1,0 +1,1 @@
+../../../rbac-provider-clusterapi.yaml
