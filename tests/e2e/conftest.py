@@ -6,16 +6,16 @@ from functools import cache
 
 import pytest
 
+from support import chart
 from support.aws.cloud import CLUSTER, Aws
 from support.aws.kubelet import Kubelets
 from support.capi.crds import VERSIONS
 from support.capi.management import Capi, Management
 from support.fleet import QUICK
-from support.manifests import manifest
 from support.reset import Baseline
-from support.tenon import ROOT, Tenon
+from support.tenon import Tenon
 from tools import install, moto
-from tools.localcluster import Cluster, Options, Ports, load_manifests
+from tools.localcluster import Cluster, Options, Ports
 
 
 @pytest.fixture(scope="session")
@@ -56,14 +56,19 @@ def upstream_crds(testdata):
 def start_tenon(request, tenon_bin, tmp_path, private_cluster):
     """start_tenon(*flags) starts `tenon run --provider sim` and returns a Tenon once it is ready.
 
-    It uses the shared cluster unless given a `kubeconfig`. Asking for `private_cluster` here
-    makes those clusters outlive tenon.
+    It runs in `cluster` or else the shared one, as the account that the chart makes for such a
+    command line, unless given a `kubeconfig`. Asking for `private_cluster` here makes those
+    clusters outlive tenon.
     """
     started = []
 
-    def start(*flags, kubeconfig=None, env=None, ready=True, binary=tenon_bin, command=None):
-        kubeconfig = kubeconfig or request.getfixturevalue("cluster").kubeconfig
+    def start(
+        *flags, cluster=None, kubeconfig=None, env=None, ready=True, binary=tenon_bin, command=None
+    ):
         command = command or ["run", "--provider", "sim"]
+        kubeconfig = kubeconfig or chart.account_kubeconfig(
+            cluster or request.getfixturevalue("cluster"), chart.values_for([*command, *flags])
+        )
         log_path = tmp_path / f"tenon-{len(started)}.log"
         tenon = Tenon([binary, *command, "--kubeconfig", kubeconfig, *flags], log_path, ports, env)
         started.append(tenon)
@@ -80,13 +85,10 @@ def start_tenon(request, tenon_bin, tmp_path, private_cluster):
 
 @pytest.fixture
 def start_confined(cluster, start_tenon):
-    """As `start_tenon`, with only the permissions in deploy/."""
+    """As `start_tenon`, with short delays and the Lease beside its account."""
 
     def start(*flags):
-        cluster.api.apply_all(ROOT / "deploy/rbac.yaml", ROOT / "deploy/rbac-sim.yaml")
-        kubeconfig = cluster.service_account_kubeconfig("tenon", "kube-system")
-        election = ("--leader-election-namespace", "kube-system")
-        return start_tenon(*QUICK, *election, *flags, kubeconfig=kubeconfig)
+        return start_tenon(*QUICK, "--leader-election-namespace", chart.NAMESPACE, *flags)
 
     return start
 
@@ -122,15 +124,13 @@ def kubelets(api, aws):
 
 @pytest.fixture
 def start_on_aws(aws, cluster, start_tenon):
-    """As `start_tenon`, with `--provider aws` and only the permissions in deploy/rbac.yaml."""
+    """As `start_tenon`, with `--provider aws`."""
 
     def start(*flags, env=None):
-        cluster.api.apply_all(ROOT / "deploy/rbac.yaml")
         return start_tenon(
             *("--cluster-name", CLUSTER, "--interruption-queue", CLUSTER),
             *("--batch-idle-duration", "300ms", "--disable-leader-election", *flags),
             command=["run", "--provider", "aws"],
-            kubeconfig=cluster.service_account_kubeconfig("tenon", "kube-system"),
             env=env or aws.env,
         )
 
@@ -173,17 +173,11 @@ def capi(request, _shared_management, generation, contract):
 
 @pytest.fixture
 def start_capi(capi, start_tenon):
-    """As `start_tenon`, for `tenon clusterapi` with only the permissions in deploy/."""
+    """As `start_tenon`, for `tenon clusterapi` in the management cluster."""
 
     def start(*flags, elect=False, **options):
-        rbac = load_manifests(ROOT / "deploy/rbac-clusterapi.yaml")
-        account = next(item["metadata"] for item in rbac if item["kind"] == "ServiceAccount")
-        namespace = account["namespace"]
-        capi.api.apply_all(manifest("v1", "Namespace", namespace), *rbac)
-        kubeconfig = capi.management.service_account_kubeconfig(account["name"], namespace)
-        election = ["--leader-election-namespace", namespace]
-        flags = [*(election if elect else ["--disable-leader-election"]), *flags]
-        return start_tenon(*flags, command=["clusterapi"], kubeconfig=kubeconfig, **options)
+        flags = flags if elect else ["--disable-leader-election", *flags]
+        return start_tenon(*flags, command=["clusterapi"], cluster=capi.management, **options)
 
     return start
 

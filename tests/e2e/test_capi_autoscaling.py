@@ -4,12 +4,11 @@ import signal
 
 import pytest
 
+from support import chart
 from support import manifests as m
 from support.capi.crds import GROUP
 from support.capi.manifests import NAMESPACE, dig, merged
 from support.fleet import name_of, only_claim, wait_running
-from support.tenon import ROOT
-from tools.localcluster import load_manifests
 
 CLASS = {"group": f"karpenter.{GROUP}", "kind": "ClusterAPINodeClass", "name": "default"}
 MEMBER = {f"node.{GROUP}/karpenter-member": ""}
@@ -20,22 +19,20 @@ RULES = {"consolidationPolicy": "WhenEmpty", "consolidateAfter": "0s", "budgets"
 
 @pytest.fixture
 def start_autoscaler(capi, start_tenon):
-    """Sets up a Cluster and a pool. In both clusters tenon has only the permissions in deploy/."""
+    """Sets up a Cluster and a pool. In both clusters tenon has an account of the chart's."""
     capi.add_cluster("main")
-    workload, deploy = capi.workload, ROOT / "deploy"
     unreserved = {"key": "reserved", "operator": "DoesNotExist"}
     selection = {"scalableResourceSelector": {"matchExpressions": [unreserved]}}
-    workload.api.apply_all(
-        deploy / "rbac.yaml",
-        deploy / "rbac-provider-clusterapi.yaml",
+    capi.workload.api.apply_all(
         m.manifest(f"{CLASS['group']}/v1alpha1", CLASS["kind"], CLASS["name"], spec=selection),
         m.node_pool(node_class=CLASS, disruption=RULES),
     )
-    for item in load_manifests(deploy / "rbac-provider-clusterapi-management.yaml"):
-        place = {"namespace": NAMESPACE} if item["kind"] == "RoleBinding" else {}
-        capi.api.apply(merged(item, {"metadata": place}))
-    management = capi.management.service_account_kubeconfig("tenon", "kube-system")
-    kubeconfig = workload.service_account_kubeconfig("tenon", "kube-system")
+    # A separate management cluster grants only what a release adds when it has none.
+    values = {"provider": "clusterapi", "clusterAPI": {"namespace": NAMESPACE}}
+    apart = chart.render(merged(values, {"clusterAPI": {"kubeconfigSecret": {"name": "other"}}}))
+    added = [item for item in chart.render(values) if item not in apart]
+    capi.api.apply_all(*chart.of_kind(added, *chart.ACCESS_KINDS))
+    management = capi.management.service_account_kubeconfig("tenon", chart.NAMESPACE)
 
     return lambda: start_tenon(
         *("--cluster-name", "main", "--cluster-api-namespace", NAMESPACE),
@@ -43,7 +40,6 @@ def start_autoscaler(capi, start_tenon):
         *("--batch-idle-duration", "300ms", "--batch-max-duration", "1s"),
         *("--validation-delay", "1s"),
         command=["run", "--provider", "clusterapi"],
-        kubeconfig=kubeconfig,
     )
 
 

@@ -152,7 +152,7 @@ def test_crds_are_found_when_they_come(private_cluster, start_tenon):
     cluster = private_cluster(crds=[], controller_manager=False, scheduler=False)
     api, build = cluster.api, Builder("v1beta2", "v1beta2")
     flags = ["--disable-leader-election", "--namespace", NAMESPACE, "--watch-filter", "ours"]
-    tenon = start_tenon(*flags, command=["clusterapi"], kubeconfig=cluster.kubeconfig, ready=False)
+    tenon = start_tenon(*flags, command=["clusterapi"], cluster=cluster, ready=False)
     tenon.wait_for_log(r"clusters\.cluster\.x-k8s\.io is missing")
     assert tenon.probe("/readyz") == 503
     cluster.install_crds(*crds.core_crds("v1beta2"))

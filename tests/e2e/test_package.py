@@ -166,5 +166,5 @@ def test_the_package_plans_runs_and_is_a_kubectl_plugin(prefix, away, private_cl
     assert 'Run "kubectl tenon plan --help"' in kubectl("tenon", "plan", "-x", status=2).stderr
     assert kubectl("__complete", "tenon", "plan", "-o", "j").stdout == "json\n:4\n"
 
-    running = start_tenon(*QUICK, binary=tenon, kubeconfig=cluster.kubeconfig)
+    running = start_tenon(*QUICK, binary=tenon, cluster=cluster)
     running.eventually(lambda: len(manifests.running_pods(cluster.api, "web")) == 3)

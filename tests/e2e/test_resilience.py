@@ -67,7 +67,7 @@ def test_a_missing_crd_is_named_and_awaited(private_cluster, start_tenon):
     crds = {crd["spec"]["names"]["kind"]: crd for crd in load_manifests(TENON_CRDS)}
     cluster = private_cluster(crds=[], controller_manager=False, scheduler=False)
     cluster.install_crds(crds["NodePool"], crds["KWOKNodeClass"])
-    tenon = start_tenon(*QUICK, kubeconfig=cluster.kubeconfig, ready=False)
+    tenon = start_tenon(*QUICK, cluster=cluster, ready=False)
     tenon.wait_for_log(r"(?i)nodeclaims\.karpenter\.sh.*install")
     assert tenon.probe("/readyz") != 200
 

@@ -7,7 +7,6 @@ import pytest
 
 from support import manifests as m
 from support.differential.stage import OPTIONS, Scheduler
-from support.tenon import ROOT
 from tools.localcluster import ApiError, Cluster, eventually
 
 ADMISSION = "admissionregistration.k8s.io/v1"
@@ -19,7 +18,6 @@ FULL = "0/1 nodes are available: 1 Insufficient cpu."
 @pytest.fixture(scope="module")
 def _bare_cluster():
     with Cluster(OPTIONS) as bare:
-        bare.api.apply_all(ROOT / "deploy/rbac-scheduler.yaml")
         for name, value in {"low": 1, "middle": 2, "high": 3}.items():
             bare.api.apply(m.manifest("scheduling.k8s.io/v1", "PriorityClass", name, value=value))
         yield bare
@@ -41,14 +39,12 @@ def start(cluster, tenon_bin, tmp_path):
     def start_one(default=False):
         if default:
             kubeconfig = cluster.user_kubeconfig("system:kube-scheduler")
-            fields = {"leaderElection": {}}
+            fields = {"leaderElection": {}, "clientConnection": {"kubeconfig": str(kubeconfig)}}
         else:
-            kubeconfig = cluster.service_account_kubeconfig("tenon-scheduler", "kube-system")
             fields = {
                 "leaderElection": {"resourceName": LEASE, "retryPeriod": "200ms"},
                 "profiles": [{"schedulerName": "tenon"}],
             }
-        fields["clientConnection"] = {"kubeconfig": str(kubeconfig)}
         folder = tmp_path / str(next(numbers))
         scheduler = Scheduler([tenon_bin, "scheduler"], cluster, folder, **fields)
         cleanup.enter_context(closing(scheduler))

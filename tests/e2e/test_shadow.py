@@ -1,9 +1,10 @@
-"""`tenon run --shadow` under deploy/rbac-shadow.yaml. Another tenon stands for Karpenter."""
+"""`tenon run --shadow` as the chart's read-only account. Another tenon stands for Karpenter."""
 
 import json
 
 from pytest import approx
 
+from support import chart
 from support.aws.cloud import CLUSTER
 from support.aws.steps import pool_selling, wait_launched
 from support.fleet import POOL_LABEL, QUICK, only_claim, wait_running
@@ -24,11 +25,6 @@ RBAC = ROOT / "deploy/rbac-shadow.yaml"
 READS = {"get", "list", "watch"}
 SHADOW = ("--shadow", "--validation-delay", "1s", "--batch-max-duration", "1s")
 C5_LARGE, T3A_MEDIUM = 0.085, 0.0376
-
-
-def shadow_kubeconfig(cluster):
-    cluster.api.apply_all(RBAC)
-    return cluster.service_account_kubeconfig("tenon-shadow", "kube-system")
 
 
 def wait_logged(shadow, message):
@@ -56,7 +52,7 @@ def test_the_audit_log_shows_only_reads(private_cluster, start_tenon):
 
     cluster = private_cluster(audit=True)
     api = cluster.api
-    leader = start_tenon(*QUICK, kubeconfig=cluster.kubeconfig)
+    leader = start_tenon(*QUICK, cluster=cluster)
     api.apply_all(ec2_node_class(), pool_selling(["c5.large"]), deployment("web"))
     wait_running(leader, api, "web", 1)
     claim, node = only_claim(leader, api)
@@ -65,7 +61,7 @@ def test_the_audit_log_shows_only_reads(private_cluster, start_tenon):
     # Without seats it is Karpenter's node, which the leader may not replace with the cheaper type.
     api.patch("NodeClaim", claim, {"metadata": {"annotations": {"tenon.sh/seats": None}}})
     api.apply(pool_selling(["c5.large", "t3a.medium"]))
-    shadow = start_tenon(*SHADOW, kubeconfig=shadow_kubeconfig(cluster))
+    shadow = start_tenon(*SHADOW, cluster=cluster)
     (move,) = wait_logged(shadow, "would disrupt")
     assert (move["reason"], move["nodes"]) == ("Underutilized", node)
     assert move["replacements"].startswith("t3a.medium/")
@@ -89,7 +85,8 @@ def test_the_audit_log_shows_only_reads(private_cluster, start_tenon):
     assert len(shadow.logged("would launch")) == 1
     shadow.finish()
 
-    user = "system:serviceaccount:kube-system:tenon-shadow"
+    account = chart.account_name(chart.values_for(["run", "--provider", "sim", *SHADOW]))
+    user = f"system:serviceaccount:{chart.NAMESPACE}:{account}"
     requests = [event for event in cluster.audit_events() if event["user"].get("username") == user]
     resources = {event.get("objectRef", {}).get("resource") for event in requests}
     assert {"pods", "nodeclaims"} <= resources
@@ -99,7 +96,7 @@ def test_the_audit_log_shows_only_reads(private_cluster, start_tenon):
     assert_never_tried_to_write(shadow)
 
 
-def test_aws_sees_only_reads(cluster, api, aws, start_on_aws, start_tenon):
+def test_aws_sees_only_reads(api, aws, start_on_aws, start_tenon):
     leader = start_on_aws()
     api.apply_all(ec2_node_class(), pool_selling(["c5.large"]), pod("first"))
     ((_, instance),) = wait_launched(leader, api, aws, 1)
@@ -118,7 +115,6 @@ def test_aws_sees_only_reads(cluster, api, aws, start_on_aws, start_tenon):
     shadow = start_tenon(
         *(*SHADOW, "--cluster-name", CLUSTER, "--interruption-queue", CLUSTER),
         command=["run", "--provider", "aws"],
-        kubeconfig=shadow_kubeconfig(cluster),
         env=aws.env,
     )
     aws.warn_of_reclaim(instance)

@@ -63,7 +63,7 @@ def nomination(api, name):
     return pod["status"].get("nominatedNodeName"), pod["metadata"].get("annotations", {}).get(MARK)
 
 
-def test_a_tight_plan_comes_true_with_only_the_granted_permissions(cluster, api, start_tenon):
+def test_a_tight_plan_comes_true_under_the_plain_manifests(cluster, api, start_tenon):
     api.apply_all(ROOT / "deploy/rbac.yaml", ROOT / "deploy/rbac-sim.yaml")
     install_pool(api, agent=False)
     submit_tight_workload(api)

@@ -1,6 +1,6 @@
 """Deleting a Node or a NodeClaim drains it and releases everything.
 
-These run under deploy/rbac.yaml, and between them use every kind of write that it grants.
+Between them, these use every kind of write that deploy/rbac.yaml grants.
 """
 
 from support.fleet import events, instances, name_of, only_claim, wait_gone, wait_running

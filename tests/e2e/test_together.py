@@ -11,7 +11,6 @@ from support.tenon import ROOT
 
 DEFAULT = ROOT / "examples/scheduler/default.yaml"
 SECOND = ROOT / "examples/scheduler/second.yaml"
-RBAC = ("rbac.yaml", "rbac-sim.yaml", "rbac-scheduler.yaml", "rbac-default-scheduler.yaml")
 GATE = "tenon.sh/steering"
 MARK = "tenon.sh/nominated-node"
 ZONE = "topology.kubernetes.io/zone"
@@ -51,10 +50,9 @@ def spread_deployment(name, replicas):
 def test_as_the_default_scheduler(private_cluster, start_tenon):
     cluster = private_cluster(scheduler=False)
     api = cluster.api
-    api.apply_all(*(ROOT / "deploy" / name for name in RBAC))
     tenon = start_tenon(
         *(*QUICK, "--scheduler-config", DEFAULT, "--leader-election-namespace", "kube-system"),
-        kubeconfig=cluster.service_account_kubeconfig("tenon", "kube-system"),
+        cluster=cluster,
     )
 
     # A tight plan comes true without steering.
@@ -152,12 +150,15 @@ def test_room_for_a_daemon_and_none_on_a_node_that_is_to_go(api, start_tenon):
         ("profils: []", "profils"),
     ],
 )
-def test_a_configuration_that_cannot_serve_is_refused(start_tenon, tmp_path, setting, complaint):
+def test_a_configuration_that_cannot_serve_is_refused(
+    cluster, start_tenon, tmp_path, setting, complaint
+):
     path = tmp_path / "scheduler.yaml"
     path.write_text(
         f"apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n{setting}\n"
     )
     election = ("--leader-election-namespace", "kube-system")
-    tenon = start_tenon("--scheduler-config", path, *election, ready=False)
+    kubeconfig = cluster.user_kubeconfig("nobody")
+    tenon = start_tenon("--scheduler-config", path, *election, kubeconfig=kubeconfig, ready=False)
     assert tenon.wait() != 0
     assert complaint in tenon.log()

@@ -10,7 +10,7 @@ def test_inflate_scales_to_200_pods(testdata, upstream_crds, private_cluster, st
     examples = testdata / "upstream" / "karpenter-examples"
     cluster = private_cluster(crds=[upstream_crds])
     api = cluster.api
-    tenon = start_tenon(kubeconfig=cluster.kubeconfig)
+    tenon = start_tenon(cluster=cluster)
     api.apply_all(examples / "pools/general-purpose.yaml", examples / "workloads/inflate.yaml")
     api.patch("Deployment", "inflate", {"spec": {"replicas": PODS}})
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from http.client import HTTPException
 
+from support import chart
 from support.differential.generate import priority_classes
 from support.oracle.generate import NAMESPACES, named
 from support.tenon import clean_environment, require_no_sanitizer_report
@@ -22,13 +23,17 @@ PATIENCE_SECONDS = 60
 
 
 class Scheduler(Process):
-    """kube-scheduler or `tenon scheduler`, from the same configuration."""
+    """kube-scheduler, or `tenon scheduler` as the chart's account, from the same configuration."""
 
     def __init__(self, command, cluster, folder, *flags, **fields):
+        kubeconfig = cluster.kubeconfig
+        if "scheduler" in command and "clientConnection" not in fields:
+            values = chart.scheduler_values(fields.get("leaderElection", {}))
+            kubeconfig = chart.account_kubeconfig(cluster, values)
         config = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
-            "clientConnection": {"kubeconfig": str(cluster.kubeconfig), "qps": 1000, "burst": 1000},
+            "clientConnection": {"kubeconfig": str(kubeconfig), "qps": 1000, "burst": 1000},
             "leaderElection": {"leaderElect": False},
         }
         folder.mkdir(parents=True)
