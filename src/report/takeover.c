@@ -112,6 +112,19 @@ static void write_leases(const struct page *page, const struct takeover *takeove
     }
 }
 
+/* Whether tenon alone leads. */
+static bool is_done(const struct takeover *takeover)
+{
+    bool leads = false;
+
+    VEC_EACH(lease, &takeover->leases) {
+        if (lease->active && !text_equal(lease->program, "tenon"))
+            return false;
+        leads |= lease->active;
+    }
+    return leads;
+}
+
 static void write_claims(const struct page *page, const struct takeover *takeover)
 {
     SCOPED_BUF(list);
@@ -122,7 +135,8 @@ static void write_claims(const struct page *page, const struct takeover *takeove
             buf_printf(&list, "%u %s", takeover->claims[phase], PHASES[phase]);
         }
     }
-    page_say(page, "Claims to adopt: %s.", list.length ? buf_text(&list) : "none");
+    page_say(page, "Claims %s: %s.", is_done(takeover) ? "adopted" : "to adopt",
+             list.length ? buf_text(&list) : "none");
 }
 
 static void write_hashes(const struct page *page, const struct takeover *takeover)
@@ -196,6 +210,8 @@ void takeover_write(const struct page *page, const struct takeover *takeover)
     write_departures(page, "Would drift", takeover->drifting.items, takeover->drifting.count);
     write_departures(page, "Would be removed", takeover->removed.items, takeover->removed.count);
     write_held(page, &takeover->held);
+    if (is_done(takeover))
+        return;
     page_say(page, "Flags for tenon run:%s", takeover->flags.count ? "" : " none found.");
     VEC_EACH(flag, &takeover->flags)
         detail(page, "%s (%s)", flag->flag, flag->because);
