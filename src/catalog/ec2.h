@@ -6,7 +6,7 @@
 
 #define LABEL_EC2_ZONE_ID "topology.k8s.aws/zone-id"
 #define LABEL_EC2_TENANCY EC2_INSTANCE_LABEL_PREFIX "tenancy"
-#define LABEL_EC2_RESERVATION_ID EC2_GROUP "/capacity-reservation-id"
+#define LABEL_EC2_RESERVATION_ID LABEL_RESERVATION_ID
 #define LABEL_EC2_RESERVATION_TYPE EC2_GROUP "/capacity-reservation-type"
 #define LABEL_EC2_RESERVATION_INTERRUPTIBLE EC2_GROUP "/capacity-reservation-interruptible"
 #define LABEL_EC2_PLACEMENT_GROUP EC2_GROUP "/placement-group-id"

@@ -129,6 +129,7 @@ static bool run_explain_nodes(const struct planning_options *options, const char
         .pools = snapshot->objects[KIND_NODE_POOL],
         .plan = &planning.report.disruptions,
         .width = planning.report.width,
+        .statics = planning.report.plan->statics,
     };
 
     if (name && !find_host(snapshot, name, &report.hosts, err))

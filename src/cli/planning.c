@@ -47,6 +47,7 @@ bool planning_load(struct planning *planning, const struct planning_options *opt
     if (!solve_settings_check(&options->solve, err) ||
         !input_load(&planning->input, &options->input, err))
         return false;
+    state_set_gates(planning->input.state, solve_settings_gates(&options->solve));
     condemn_chosen(planning->input.state);
     return true;
 }

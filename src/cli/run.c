@@ -70,7 +70,7 @@ static struct provider *open_aws(struct run *run, struct error *err)
 {
     struct aws_options options = run->options->aws;
 
-    options.reserved_capacity = true; /* --feature-gates refuses to turn it off */
+    options.reserved_capacity = !solve_settings_gates(&run->options->solve).no_reserved_capacity;
     return aws_provider_new(run->cluster, &run->process.interner, &options, err);
 }
 

@@ -133,5 +133,6 @@ struct autoscaler_settings run_options_settings(const struct run_options *option
         .solve = solve_settings_options(&options->solve),
         .disruption = solve_settings_disruption(&options->solve),
         .node_repair = solve_settings_repairs(&options->solve),
+        .gates = solve_settings_gates(&options->solve),
     };
 }

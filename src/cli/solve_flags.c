@@ -29,9 +29,8 @@ static const struct flag flags[] = {
      "true or false, a plan shows those moves and marks them as held.",
      NULL, "TENON_CONSOLIDATE_ADOPTED"},
     {"feature-gates", FLAG_STRING, offsetof(struct solve_settings, feature_gates),
-     "Karpenter's feature gates. SpotToSpotConsolidation and NodeRepair may be turned on; the "
-     "others are accepted only at their defaults.",
-     NULL, "FEATURE_GATES", "NAME=BOOL,..."},
+     "Karpenter's feature gates. ReservedCapacity alone is on by default.", NULL, "FEATURE_GATES",
+     "NAME=BOOL,..."},
 };
 
 const struct flag_group solve_flags = {"Placement", flags, LENGTH(flags)};
@@ -39,15 +38,20 @@ const struct flag_group solve_flags = {"Placement", flags, LENGTH(flags)};
 enum {
     GATE_NODE_REPAIR,
     GATE_SPOT_TO_SPOT,
+    GATE_RESERVED_CAPACITY,
+    GATE_STATIC_CAPACITY,
 };
 
 static const struct gate {
     const char *name;
     const char *fixed; /* the only value that is implemented, or NULL */
 } gates[] = {
-    [GATE_NODE_REPAIR] = {"NodeRepair"}, [GATE_SPOT_TO_SPOT] = {"SpotToSpotConsolidation"},
-    {"CapacityBuffer", "false"},         {"NodeOverlay", "false"},
-    {"ReservedCapacity", "true"},        {"StaticCapacity", "false"},
+    [GATE_NODE_REPAIR] = {"NodeRepair"},
+    [GATE_SPOT_TO_SPOT] = {"SpotToSpotConsolidation"},
+    [GATE_RESERVED_CAPACITY] = {"ReservedCapacity"},
+    [GATE_STATIC_CAPACITY] = {"StaticCapacity"},
+    {"CapacityBuffer", "false"},
+    {"NodeOverlay", "false"},
 };
 
 static bool read_gate(const char *name, const char *value, bool *open, struct error *err)
@@ -88,7 +92,7 @@ static bool read_gates(const char *text, bool *open, struct error *err)
 
 static bool gate_is_open(const struct solve_settings *settings, int gate)
 {
-    bool open[LENGTH(gates)] = {0};
+    bool open[LENGTH(gates)] = {[GATE_RESERVED_CAPACITY] = true};
     struct error err;
 
     return read_gates(settings->feature_gates, open, &err) && open[gate];
@@ -145,6 +149,14 @@ struct disruption_options solve_settings_disruption(const struct solve_settings 
         .min_saving = read_share(settings->min_saving),
         .hold_adopted = read_hold(settings->consolidate_adopted),
         .spot_to_spot = gate_is_open(settings, GATE_SPOT_TO_SPOT),
+    };
+}
+
+struct gates solve_settings_gates(const struct solve_settings *settings)
+{
+    return (struct gates){
+        .static_capacity = gate_is_open(settings, GATE_STATIC_CAPACITY),
+        .no_reserved_capacity = !gate_is_open(settings, GATE_RESERVED_CAPACITY),
     };
 }
 

@@ -29,4 +29,5 @@ MUST_CHECK bool solve_settings_check(const struct solve_settings *settings, stru
 
 struct solve_options solve_settings_options(const struct solve_settings *settings);
 struct disruption_options solve_settings_disruption(const struct solve_settings *settings);
+struct gates solve_settings_gates(const struct solve_settings *settings);
 bool solve_settings_repairs(const struct solve_settings *settings);

@@ -105,6 +105,13 @@ void provider_node_seen(struct provider *provider, const struct node_claim *clai
         provider->ops->node_seen(provider, claim, node);
 }
 
+bool provider_left_reservation(struct provider *provider, const struct node_claim *claim,
+                               struct texts *label_keys)
+{
+    return provider->ops->left_reservation &&
+           provider->ops->left_reservation(provider, claim, label_keys);
+}
+
 void provider_acknowledge(struct provider *provider, const char *id)
 {
     provider->ops->acknowledge(provider, id);

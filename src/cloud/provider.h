@@ -132,6 +132,11 @@ MUST_CHECK bool provider_class_hash(struct provider *provider, const struct node
 MUST_CHECK bool provider_drift(struct provider *provider, const struct node_claim *claim,
                                const char **reason);
 
+/* Whether the machine of a claim that was launched as reserved now runs on demand, by what the
+ * provider has last heard. If so, `*label_keys` are the labels that described its reservation. */
+MUST_CHECK bool provider_left_reservation(struct provider *provider, const struct node_claim *claim,
+                                          struct texts *label_keys);
+
 /* Stops selling, for a while, the offering that the claim was interrupted or stuck in. */
 void provider_set_aside(struct provider *provider, const struct node_claim *claim);
 
@@ -166,4 +171,6 @@ struct provider_ops {
                       const struct node *node);
     bool (*batches)(const struct offering *offering);
     struct start_timeouts (*timeouts)(struct provider *provider, const char *key);
+    bool (*left_reservation)(struct provider *provider, const struct node_claim *claim,
+                             struct texts *label_keys);
 };

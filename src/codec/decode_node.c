@@ -165,6 +165,21 @@ static const struct labels *node_labels_decode(struct decoder *d, const struct n
     return all;
 }
 
+static void pool_replicas_decode(struct decoder *d, const struct json *spec, struct node_pool *pool)
+{
+    pool->is_static = field_int(d, spec, "replicas", INT64_MIN) != INT64_MIN;
+    if (!pool->is_static)
+        return;
+    pool->replicas = field_int(d, spec, "replicas", 0);
+    if (pool->replicas < 0)
+        field_objection(d, spec, "replicas", "must not be negative");
+    if (pool->weight)
+        field_objection(d, spec, "weight", "a pool with replicas takes no weight");
+    VEC_EACH(limit, &pool->limits)
+        if (limit->name != KNOWN(RESOURCE_NODES))
+            field_objection(d, spec, "limits", "a pool with replicas may limit nothing but nodes");
+}
+
 static void pool_spec_decode(struct decoder *d, const struct json *spec, struct node_pool *pool)
 {
     const struct json *template = field_object(d, spec, "template");
@@ -172,14 +187,12 @@ static void pool_spec_decode(struct decoder *d, const struct json *spec, struct 
     field_require(d, d->root, "spec");
     field_require(d, spec, "template");
     field_require(d, template, "spec");
-    pool->is_static = field_int(d, spec, "replicas", INT64_MIN) != INT64_MIN;
-    if (pool->is_static)
-        field_objection(d, spec, "replicas", "static pools are not supported");
     pool->template = keep_json(d, template);
     claim_spec_decode(d, field_object(d, template, "spec"), &pool->spec);
     pool->node_labels = node_labels_decode(d, pool, template);
     pool->limits = field_resources(d, spec, "limits");
     pool->weight = field_int_within(d, spec, "weight", 0, 1, MOST_POOL_WEIGHT);
+    pool_replicas_decode(d, spec, pool);
     pool_template_check(d, template);
     if (!label_value_is_valid(pool->meta.name))
         field_objection(d, json_get(d->root, "metadata"), "name",

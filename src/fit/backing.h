@@ -42,6 +42,12 @@ static inline const struct option *backing_option(const struct backing *backing)
     return &backing->menu->options.items[backing->support.items[0]];
 }
 
+static inline bool backing_spot_price_is_assumed(const struct backing *backing)
+{
+    return backing_option(backing)->rank == RANK_SPOT &&
+           backing->menu->catalog->spot_prices_assumed;
+}
+
 bool backing_within(const struct backing *backing, const uint64_t *options);
 
 /* Whether the pool's limits and the reservation allow one more such node. */

@@ -176,22 +176,24 @@ static enum capacity_rank offering_rank(const struct offering *offering)
     return capacity_type == KNOWN(CAPACITY_SPOT) ? RANK_SPOT : RANK_ON_DEMAND;
 }
 
-/* Pools whose classes select the same reservation or group draw on one stock. */
-static int64_t *stock_of(const struct menu *menu, const struct instance_type *type,
-                         const struct offering *offering)
+/* One reservation has an offering for each class that selects it, and for each partition. */
+int64_t *menu_stock(const struct menu_context *context, const struct instance_type *type,
+                    const struct offering *offering)
 {
-    const void *key[] = {type->name, offering->labels};
+    bool reserved = offering_rank(offering) == RANK_RESERVED;
+    bool shunned = reserved && context->ignore_reservations;
 
-    if (offering->available == UNLIMITED ||
-        (offering_rank(offering) != RANK_RESERVED && !offering->group))
+    if (!shunned && (offering->available == UNLIMITED || (!reserved && !offering->group)))
         return NULL;
 
-    struct map_entry *entry = map_entry_for(menu->context->stocks, key, sizeof(key));
+    const char *id = reserved ? labels_get_text(offering->labels, LABEL_RESERVATION_ID) : NULL;
+    const void *key[] = {type->name, id ? (const void *)id : offering->labels};
+    struct map_entry *entry = map_entry_for(context->stocks, key, sizeof(key));
 
     if (!entry->value) {
-        int64_t count = offering->available;
+        int64_t count = shunned ? 0 : offering->available;
 
-        entry->value = arena_copy(menu->context->arena, &count, 1, sizeof(count));
+        entry->value = arena_copy(context->arena, &count, 1, sizeof(count));
     }
     return entry->value;
 }
@@ -275,7 +277,7 @@ static void add_type(struct menu *menu, const struct instance_type *type, bool f
             .rank = offering_rank(offering),
             .room = room,
             .charge = charge,
-            .stock = for_claim ? NULL : stock_of(menu, type, offering),
+            .stock = for_claim ? NULL : menu_stock(menu->context, type, offering),
         };
 
         VEC_EACH(cell, &menu->cells) {

@@ -35,6 +35,7 @@ struct menu_context {
     struct map *stocks;
     double node_cost;
     bool ignore_headroom;
+    bool ignore_reservations; /* they count as used up */
 };
 
 struct menu {
@@ -69,6 +70,11 @@ struct menu *menu_of_pool(const struct menu_context *context, const struct node_
 /* What a claim that has not launched may turn out to be. */
 struct menu *menu_of_claim(const struct menu_context *context, const struct node_claim *claim,
                            const struct node_pool *pool, const struct catalog *catalog);
+
+/* What is left of the offering's reservation or group, which all of a solve's menus share; NULL if
+ * it is unlimited. */
+int64_t *menu_stock(const struct menu_context *context, const struct instance_type *type,
+                    const struct offering *offering);
 
 /* The label's value on each option, NULL where it is absent. */
 const struct atom *const *menu_column(const struct menu *menu, const struct atom *key);

@@ -95,19 +95,17 @@ static void measure_launched(struct world *world, struct site *site, int64_t *ch
     }
 }
 
-/* A claim that may launch into a reservation has first call on it. */
-static void draw_on_reservation(const struct menu *own, const struct menu *pools)
+/* A claim that may launch into a reservation has first call on it, whatever its pool. */
+static void draw_on_reservation(const struct world *world, const struct menu *own)
 {
-    if (!pools || !own->rank_counts[RANK_RESERVED])
-        return;
     VEC_EACH(option, &own->options) {
-        for (uint32_t i = 0; option->rank == RANK_RESERVED && i < pools->options.count; i++) {
-            int64_t *stock = pools->options.items[i].stock;
+        int64_t *stock = option->rank == RANK_RESERVED && option->offering->available
+                             ? menu_stock(&world->menu_context, option->type, option->offering)
+                             : NULL;
 
-            if (pools->options.items[i].offering == option->offering && stock && *stock > 0) {
-                --*stock;
-                return;
-            }
+        if (stock && *stock > 0) {
+            --*stock;
+            return;
         }
     }
 }
@@ -152,7 +150,7 @@ static void measure_unlaunched(struct world *world, struct site *site, int64_t *
             real_site_hold(world, site, world->daemons.items[i].pod, (struct resources){0});
     VEC_EACH(group, &own->tainted)
         expect_taints(world, site, *group);
-    draw_on_reservation(own, site->menu);
+    draw_on_reservation(world, own);
     draw_on_group(own, site->menu);
 }
 

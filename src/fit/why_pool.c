@@ -303,6 +303,8 @@ static void describe_limits(const struct inquiry *inquiry, const struct backing 
     if (vector_within(unlimited->charge, menu->allowance, menu->limits.count))
         buf_add_text(inquiry->out, menu->catalog->group_key
                                        ? "the node groups that suit are at their maximum size"
+                                   : menu->context->ignore_reservations
+                                       ? "the feature gate ReservedCapacity is off"
                                        : "the capacity reservations that suit are used up");
     else if (unlimited->support.count > 1)
         buf_add_text(inquiry->out, "too few instance types for minValues stay within its limits");

@@ -56,17 +56,21 @@ static void choose_axes(struct world *world, const struct pod *const *pods, uint
     }
 }
 
-static const char *why_idle(const struct node_pool *pool, const struct catalog *catalog,
-                            struct arena *arena)
+static const char *why_idle(const struct world *world, const struct node_pool *pool,
+                            const struct catalog *catalog)
 {
+    struct arena *arena = world->arena;
     const struct class_ref *class = &pool->spec.class_ref;
 
     if (pool->invalid)
         return arena_printf(arena, "it is not valid: %s", pool->invalid);
     if (pool->meta.deleted_ms)
         return "it is being deleted";
-    if (pool->is_static)
-        return "it has a fixed number of replicas";
+    if (pool->is_static && !world->snapshot->gates.static_capacity)
+        return STATIC_CAPACITY_IS_OFF;
+    if (pool->is_static != world->options.static_pools)
+        return pool->is_static ? "it is static, and launches for spec.replicas, not for pods"
+                               : "it is not static";
     if (!catalog)
         return arena_printf(arena, "%s %s offers no instance types", class->kind, class->name);
     return pool->ready ? NULL : "it is not Ready";
@@ -99,12 +103,13 @@ static void add_menus(struct world *world)
         .stocks = map_new_in(arena),
         .node_cost = world->options.node_cost,
         .ignore_headroom = world->options.ignore_headroom,
+        .ignore_reservations = world->snapshot->gates.no_reserved_capacity,
     };
     VEC_EACH(object, &world->snapshot->objects[KIND_NODE_POOL]) {
         const struct node_pool *pool = (const struct node_pool *)*object;
         const struct catalog *catalog =
             snapshot_find(world->snapshot, KIND_CATALOG, NULL, pool->spec.class_ref.key);
-        const char *reason = why_idle(pool, catalog, arena);
+        const char *reason = why_idle(world, pool, catalog);
 
         if (reason) {
             vec_push_in(arena, &world->idle_pools, (struct idle_pool){pool, reason});

@@ -14,6 +14,7 @@ struct fit_options {
     bool ignore_headroom;
     double node_cost;         /* dollars per hour that each node costs beyond its price */
     struct profiles profiles; /* of tenon's own scheduler, for their addedAffinity */
+    bool static_pools;        /* static pools launch, and no others */
 };
 
 /* A pool that may not launch. */

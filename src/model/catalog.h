@@ -7,6 +7,9 @@
 
 #define UNLIMITED UINT32_MAX
 
+/* Offerings with one value of this label share their `available`. */
+#define LABEL_RESERVATION_ID "karpenter.k8s.aws/capacity-reservation-id"
+
 /* A set of like machines that grows and shrinks as one, such as a MachineDeployment. */
 struct node_group {
     const struct atom *name; /* its nodes' value for the catalog's `group_key` */

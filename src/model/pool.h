@@ -13,6 +13,8 @@ struct json;
 #define CONDITION_REGISTRATION_HEALTHY "NodeRegistrationHealthy"
 #define CONDITION_DRIFT_HALTED "DriftHalted"
 
+#define STATIC_CAPACITY_IS_OFF "spec.replicas needs the feature gate StaticCapacity, which is off"
+
 /* Room that plans leave free on each node: the amount, or the share of allocatable. */
 struct headroom {
     const struct atom *resource;
@@ -34,6 +36,7 @@ struct node_pool {
     struct resources limits; /* `nodes` among them */
     int32_t weight;
     bool is_static; /* it has spec.replicas */
+    int64_t replicas;
 
     struct pool_disruption disruption;
     struct atoms default_keys; /* of the requirements that a pod's own selector may override */

@@ -15,6 +15,7 @@ struct nodes_report {
     enum adopted_hold run_hold; /* candidates that it covers are marked */
     const struct disruption_plan *plan;
     size_t width; /* of the terminal */
+    struct static_steps statics;
 };
 
 void nodes_report_write(struct buf *out, const struct nodes_report *report,

@@ -33,6 +33,17 @@ static struct map *index_outcomes(const struct disruption_plan *plan, struct are
     return outcomes;
 }
 
+/* NULL unless the host is one too many for its static pool. */
+static const char *scale_down(const struct writer *w, const struct host *host)
+{
+    VEC_EACH(step, &w->report->statics)
+        VEC_EACH(removed, &step->removed)
+            if (*removed == host)
+                return arena_printf(w->arena, "it goes now: its pool has %u nodes and wants %lld",
+                                    step->nodes, (long long)step->pool->replicas);
+    return NULL;
+}
+
 static struct ruling judge(const struct writer *w, const struct host *host,
                            enum disruption_method method, struct arena *arena)
 {
@@ -92,6 +103,8 @@ static struct json *node_json(const struct writer *w, const struct host *host)
     json_set_string(json, "name", host_name(host));
     json_set_string(json, "nodeClaim", host->claim ? host->claim->meta.name : "");
     json_set_string(json, "nodePool", pool ? pool->meta.name : "");
+    if (scale_down(w, host))
+        json_set_string(json, "scaleDown", scale_down(w, host));
 
     struct json *methods = json_ensure_object(json, "methods");
 
@@ -110,6 +123,8 @@ static struct json *pool_json(const struct nodes_report *report, const struct no
     json_set_int(json, "nodes", budget.nodes);
     json_set_int(json, "disrupted", budget.disrupted);
     json_set_bool(json, "paused", pool->disruption.paused);
+    if (pool->is_static)
+        json_set_int(json, "replicas", pool->replicas);
 
     struct json *allowed = json_ensure_object(json, "allowedDisruptions");
 
@@ -139,6 +154,10 @@ static void write_detail(const struct writer *w, const struct page *page, const 
 
     page_say(page, "%s, %s%s, with %s", host_name(host), pool ? "of pool " : "of no pool",
              pool ? pool->meta.name : "", page_count(page, host->pods.count, "pod"));
+    if (scale_down(w, host)) {
+        buf_add_text(page->out, "  scale-down: candidate\n");
+        terminal_wrap(page->out, scale_down(w, host), 4, page->width);
+    }
     for (enum disruption_method method = 0; method < METHOD_COUNT; method++) {
         struct ruling verdict = judge(w, host, method, &scratch);
 
@@ -199,11 +218,13 @@ static void write_summary(const struct writer *w, const struct page *page)
     VEC_EACH(host, &w->report->hosts) {
         SCOPED_ARENA(scratch);
         enum disruption_method method = foremost_method(w, *host);
-        struct ruling verdict = judge(w, *host, method, &scratch);
+        const char *surplus = scale_down(w, *host);
+        struct ruling verdict =
+            surplus ? (struct ruling){.outcome = surplus} : judge(w, *host, method, &scratch);
 
         grid_add(&grid, "%s", host_name(*host));
         grid_add(&grid, "%u", (*host)->pods.count);
-        grid_add(&grid, "%s", disruption_method_name(method));
+        grid_add(&grid, "%s", surplus ? "scale-down" : disruption_method_name(method));
         grid_add(&grid, "%s", verdict.outcome ? "yes" : "no");
         any_held |= verdict.held_back;
         grid_add(&grid, "%s%s",

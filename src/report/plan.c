@@ -40,6 +40,8 @@ double plan_report_savings(const struct plan_report *report)
 
     VEC_EACH(command, &report->disruptions.commands)
         savings += command->savings;
+    VEC_EACH(step, &report->plan->statics)
+        savings += step->savings;
     return savings;
 }
 
@@ -130,6 +132,25 @@ static struct json *disruption_json(const struct disruption *command, const char
     return json;
 }
 
+static struct json *static_step_json(const struct static_step *step)
+{
+    struct json *json = json_new_object();
+
+    json_set_string(json, "name", step->pool->meta.name);
+    json_set_int(json, "replicas", step->pool->replicas);
+    json_set_int(json, "nodes", step->nodes);
+    json_set_int(json, "launch", step->launches);
+
+    struct json *removed = json_ensure_array(json, "remove");
+
+    VEC_EACH(host, &step->removed)
+        json_append(removed, json_new_string(host_name(*host)));
+    set_rounded(json, "savings", step->savings);
+    if (step->obstacle)
+        json_set_string(json, "obstacle", step->obstacle);
+    return json;
+}
+
 /* `names` are those of the replacements. */
 static struct json *all_but_claims_json(const struct plan_report *report, const char *const *names)
 {
@@ -158,6 +179,9 @@ static struct json *all_but_claims_json(const struct plan_report *report, const 
         json_append(disruptions, disruption_json(command, names));
         names += command->replacements.count;
     }
+
+    VEC_EACH(step, &plan->statics)
+        json_append(json_ensure_array(json, "staticPools"), static_step_json(step));
 
     struct json *cost = json_ensure_object(json, "cost");
 

@@ -162,6 +162,26 @@ static void write_disruptions(const struct page *page, const struct disruption_p
     page_end_grid(page, &grid);
 }
 
+static void write_static_pools(const struct page *page, const struct plan *plan)
+{
+    static const char *const headings[] = {"STATIC POOL", "REPLICAS", "NODES", "LAUNCH", "REMOVE"};
+    struct grid grid = page_start_grid(page, page->wide ? "lrrrl" : "srrrs", headings);
+
+    VEC_EACH(step, &plan->statics) {
+        grid_add(&grid, "%s", step->pool->meta.name);
+        grid_add(&grid, "%lld", (long long)step->pool->replicas);
+        grid_add(&grid, "%u", step->nodes);
+        grid_add(&grid, "%u", step->launches);
+        grid_add(&grid, "%s",
+                 list_hosts(page, (struct host_list){step->removed.items, step->removed.count}));
+    }
+    page_end_grid(page, &grid);
+    VEC_EACH(step, &plan->statics)
+        if (step->obstacle)
+            page_say(page, "Pool %s is not kept at its replicas: %s.", step->pool->meta.name,
+                     step->obstacle);
+}
+
 static void write_savings(const struct page *page, const struct plan_report *report)
 {
     double savings = plan_report_savings(report);
@@ -172,6 +192,8 @@ static void write_savings(const struct page *page, const struct plan_report *rep
         nodes += command->hosts.count;
         any_held |= command->held_back;
     }
+    VEC_EACH(step, &report->plan->statics)
+        nodes += step->removed.count;
     if (nodes)
         page_say(page, "Disrupt %s, which %s $%.4f an hour, $%.2f a month.",
                  page_count(page, nodes, "node"), savings < 0 ? "adds" : "saves", fabs(savings),
@@ -221,9 +243,10 @@ static void write_totals(const struct page *page, const struct plan *plan)
     VEC_EACH(placement, &plan->placements)
         on_existing += placement->pods.count;
     if (plan->claims.count)
-        page_say(page, "Launch %s for %s: $%.4f an hour, $%.2f a month.",
-                 page_count(page, plan->claims.count, "node"), page_count(page, on_new, "pod"),
-                 plan->launch_cost, plan->launch_cost * HOURS_PER_MONTH);
+        page_say(page, "Launch %s%s%s: $%.4f an hour, $%.2f a month.",
+                 page_count(page, plan->claims.count, "node"), on_new ? " for " : "",
+                 on_new ? page_count(page, on_new, "pod") : "", plan->launch_cost,
+                 plan->launch_cost * HOURS_PER_MONTH);
     else
         page_say(page, "Nothing to launch%s.",
                  on_existing || plan->unschedulable.count ? "" : ": no pod is waiting for a node");
@@ -253,6 +276,8 @@ void plan_report_table(struct buf *out, const struct plan_report *report, bool w
         write_unschedulable(&page, plan);
     if (report->disruptions.commands.count)
         write_disruptions(&page, &report->disruptions);
+    if (plan->statics.count)
+        write_static_pools(&page, plan);
     write_totals(&page, plan);
     write_savings(&page, report);
     if (report->without_headroom)

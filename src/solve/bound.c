@@ -13,6 +13,7 @@ struct population {
 struct bounding {
     struct world *world;
     struct arena *arena;
+    bool skip_reserved;
     struct tokens tokens;
     struct relaxation problem;
     struct map *lanes;
@@ -83,7 +84,8 @@ static void add_boxes(struct bounding *bounding, const struct menu *menu)
         struct relax_box box = {.price = option->price,
                                 .lanes = bounding->option_lanes[menu->index][i]};
 
-        if (!box.lanes)
+        if (!box.lanes || (option->rank == RANK_RESERVED &&
+                           (bounding->skip_reserved || menu->context->ignore_reservations)))
             continue;
         box.room = tokens_extend_room(&bounding->tokens, option->room, bounding->world->axes.count);
         vec_push_in(bounding->arena, &bounding->problem.boxes, box);
@@ -124,7 +126,7 @@ double bound_for_guests(struct world *world, const struct site_list *sites)
 double *bound_values(struct world *world, const uint32_t *counts, struct arena *arena)
 {
     SCOPED_ARENA(scratch);
-    struct bounding bounding = {world, &scratch};
+    struct bounding bounding = {world, &scratch, .skip_reserved = true};
     double *values = ARENA_ARRAY(arena, double, world->groups.count);
     uint32_t good = 0;
 

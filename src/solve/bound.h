@@ -9,5 +9,6 @@
 double bound_for_guests(struct world *world, const struct site_list *sites);
 
 /* For `counts` pods of each group, the part of that bound that one pod of each accounts for: what
- * it would cost on perfectly packed nodes. It is 0 for a pod that no pool could take. */
+ * it would cost on perfectly packed nodes. Reservations run out, so they play no part. It is 0 for
+ * a pod that no pool could take otherwise. */
 double *bound_values(struct world *world, const uint32_t *counts, struct arena *arena);

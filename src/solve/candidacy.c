@@ -105,6 +105,18 @@ static void check_pool_usable(struct inquiry *q)
         BLOCK(q, &q->pool->meta, 0, "the pool's node class offers no instance types");
 }
 
+static void check_static_gate(struct inquiry *q)
+{
+    if (q->pool->is_static && !q->candidacy->snapshot->gates.static_capacity)
+        BLOCK(q, &q->pool->meta, 0, "the pool's " STATIC_CAPACITY_IS_OFF);
+}
+
+static void check_dynamic(struct inquiry *q)
+{
+    if (q->pool->is_static)
+        BLOCK(q, &q->pool->meta, 0, "the pool is static: only spec.replicas shrinks it");
+}
+
 static void check_paused(struct inquiry *q)
 {
     if (q->pool->disruption.paused)
@@ -124,6 +136,8 @@ static void check_consolidatable(struct inquiry *q)
     int64_t wait_ms = q->pool->disruption.consolidate_after_ms;
     int64_t due_ms = claim_consolidatable_ms(q->claim, q->pool);
 
+    if (q->pool->is_static)
+        return;
     if (wait_ms == NEVER_MS)
         BLOCK(q, &q->pool->meta, 0, "the pool's consolidateAfter is Never");
     else if (candidacy_is_settling(q->candidacy, q->host))
@@ -350,6 +364,11 @@ static const struct row {
      HAS_CLAIM, check_pool_exists},
     {{"NodePoolUnusable", "Its pool is invalid, or has no instance types", VOLUNTARY},
      HAS_POOL, check_pool_usable},
+    {{"StaticCapacityDisabled", "Its pool has `replicas`, and the gate `StaticCapacity` is off",
+      VOLUNTARY | EXPIRATION | REPAIR},
+     HAS_POOL, check_static_gate},
+    {{"StaticPool", "Its pool has `replicas`", EMPTINESS | CONSOLIDATION, .routine = true},
+     HAS_POOL, check_dynamic},
     {{"Paused", "Its pool has `" ANNOTATION_PAUSE "`", VOLUNTARY | EXPIRATION | REPAIR},
      HAS_POOL, check_paused},
     {{"Nominated", "A pending pod is expected on it", VOLUNTARY},

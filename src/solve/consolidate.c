@@ -2,6 +2,7 @@
  * perfectly packed nodes, and the most wasteful go first: deleted one by one while their pods fit
  * elsewhere, and then replaced in sets. */
 #include "fit/demand.h"
+#include "model/names.h"
 #include "solve/bound.h"
 #include "solve/search.h"
 
@@ -316,6 +317,55 @@ static void replace_in_sets(struct consolidator *consolidator)
     }
 }
 
+static bool reservation_holds(const struct menu *menu, const uint64_t *options, const int64_t *need)
+{
+    if (options && menu->rank_counts[RANK_RESERVED]) {
+        BITSET_EACH(i, options, menu->words) {
+            const struct option *option = &menu->options.items[i];
+
+            if (option->rank == RANK_RESERVED && (!option->stock || *option->stock > 0) &&
+                vector_within(need, option->room, menu->context->axes->count))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool could_use_reservation(struct world *world, const struct candidate *candidate)
+{
+    for (uint32_t i = 0; i < candidate->pod_count; i++) {
+        struct demand *demand = group_least_demand(world, candidate->groups[i]);
+
+        demand_list_choices(world, demand);
+        VEC_EACH(choice, &demand->choices)
+            VEC_EACH(menu, &world->menus)
+                if (reservation_holds(*menu, (*choice)->matches[(*menu)->index].options,
+                                      candidate->groups[i]->need))
+                    return true;
+    }
+    return false;
+}
+
+/* A reservation is paid for, so even a full node is worth moving into one. They go singly: in a
+ * set, nodes that find no reservation would be swapped for their like. */
+static void move_into_reservations(struct consolidator *consolidator)
+{
+    struct search *search = consolidator->search;
+    uint32_t reserved = 0;
+
+    VEC_EACH(menu, &search->world->menus)
+        reserved += (*menu)->rank_counts[RANK_RESERVED];
+    if (!reserved)
+        return;
+    consolidator->work = 0;
+    VEC_EACH(candidate, &consolidator->candidates)
+        if (consolidator->work < REPLACEMENT_WORK && is_open(search, *candidate) &&
+            labels_get(host_labels((*candidate)->host), KNOWN(LABEL_CAPACITY_TYPE)) !=
+                KNOWN(CAPACITY_RESERVED) &&
+            could_use_reservation(search->world, *candidate))
+            try_set(consolidator, (struct candidates){candidate, 1}, false, true);
+}
+
 static void note_the_rest(struct consolidator *consolidator)
 {
     struct search *search = consolidator->search;
@@ -370,6 +420,7 @@ void search_consolidation(struct search *search)
     consolidator_init(&consolidator, search);
     delete_what_fits_elsewhere(&consolidator);
     replace_in_sets(&consolidator);
+    move_into_reservations(&consolidator);
     note_the_rest(&consolidator);
 }
 

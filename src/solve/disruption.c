@@ -28,8 +28,6 @@ struct drift_rules {
 static void remove_empty(struct search *search, struct candidate *candidate)
 {
     struct trial trial;
-    struct candidate unloaded = *candidate;
-    struct candidate *only = &unloaded;
 
     if (!candidate_is_free(candidate)) {
         candidate->outcomes[METHOD_EMPTINESS] = "it stays, to take pods that are waiting";
@@ -43,10 +41,7 @@ static void remove_empty(struct search *search, struct candidate *candidate)
         candidate->outcomes[METHOD_EMPTINESS] = GROUP_AT_MINIMUM;
         return;
     }
-    unloaded.pod_count = 0;
-    trial_run(&trial, search, (struct candidates){&only, 1},
-              &(struct trial_rules){&(struct site_list){0}});
-    trial.pods = (struct pod_list){candidate->pods, candidate->pod_count};
+    trial_skip(&trial, search, candidate);
 
     struct disruption command = trial_command(&trial, REASON_EMPTY, INFINITY);
 
@@ -131,7 +126,8 @@ static bool take_drift_turn(struct search *search, struct drift_queue *queue,
         queue->next++;
         if (!candidate_is_free(candidate) || !candidate_slack(candidate))
             continue;
-        if (replace_drifted(search, candidate, rules)) {
+        if (candidate->pool->is_static ? replace_static(search, candidate)
+                                       : replace_drifted(search, candidate, rules)) {
             queue->started++;
             return true;
         }

@@ -50,6 +50,22 @@ struct unschedulable {
     const char *reason;
 };
 
+/* What brings a static pool to its replicas. */
+struct static_step {
+    const struct node_pool *pool;
+    uint32_t nodes;                   /* its claims that are not leaving */
+    uint32_t launches;                /* among the plan's claims */
+    VEC(const struct host *) removed; /* first to go first */
+    double savings;                   /* by those, in dollars per hour */
+    const char *obstacle;             /* NULL, or why that will not do it */
+};
+
+struct static_steps {
+    struct static_step *items;
+    uint32_t count;
+    uint32_t capacity;
+};
+
 struct plan {
     VEC(struct planned_claim) claims;
     VEC(struct placement) placements;
@@ -58,4 +74,5 @@ struct plan {
     double launch_cost; /* of `claims`, in dollars per hour */
     double lower_bound; /* no set of new nodes holds the same pods for less */
     bool spot_prices_assumed;
+    struct static_steps statics;
 };

@@ -3,6 +3,7 @@
 #include "solve/search.h"
 #include "base/text.h"
 #include "model/names.h"
+#include "solve/static_pool.h"
 #include "solve/waiting.h"
 
 static const enum disruption_method SEARCHED[] = {METHOD_EMPTINESS, METHOD_CONSOLIDATION,
@@ -166,6 +167,10 @@ static void keep_headroom(struct search *search)
 
 void search_init(struct search *search)
 {
+    search->supply = (struct static_supply){
+        search->snapshot, solver_fit_options(&search->options->solve), search->scratch};
+    search->statics = static_survey(search->snapshot, search->scratch);
+    search->snapshot = static_foresee(search->snapshot, search->statics, NULL, 0, search->arena);
     search->candidacy = candidacy_new(search->snapshot, search->scratch);
     candidacy_hold_adopted(search->candidacy, search->options->hold_adopted);
     if (search->options->wide_budgets)

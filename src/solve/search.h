@@ -6,6 +6,7 @@
 
 #include "solve/disruption.h"
 #include "solve/round.h"
+#include "solve/static_launch.h"
 
 struct candidate {
     const struct host *host;
@@ -53,6 +54,9 @@ struct search {
     struct world *world;
     struct replica_index replicas;
     double *values; /* of one pod of each group */
+
+    struct static_steps statics; /* `snapshot` shows their surplus as leaving */
+    struct static_supply supply;
 };
 
 struct trial {
@@ -104,6 +108,9 @@ void trial_run(struct trial *trial, struct search *search, struct candidates can
 const char *trial_failure(struct trial *trial);
 void trial_take_back(struct trial *trial);
 
+/* Takes the candidate out of the world, without placing its pods. */
+void trial_skip(struct trial *trial, struct search *search, struct candidate *candidate);
+
 /* The trial as a command, in the plan's arena. No replacement may launch at more than `markup`
  * times its expected price. */
 struct disruption trial_command(const struct trial *trial, enum disruption_reason reason,
@@ -111,6 +118,11 @@ struct disruption trial_command(const struct trial *trial, enum disruption_reaso
 
 /* Ends the trial, leaving the world as it made it, and adds the command to the plan. */
 void trial_adopt(struct trial *trial, const struct disruption *command);
+
+/* static_drift.c */
+
+/* Adds a command that swaps a static pool's node for a new one, or notes why not. */
+bool replace_static(struct search *search, struct candidate *candidate);
 
 /* keep_spread.c */
 

@@ -5,6 +5,8 @@
 #include "fit/why.h"
 #include "solve/bound.h"
 #include "solve/claims.h"
+#include "solve/static_launch.h"
+#include "solve/static_pool.h"
 #include "solve/waiting.h"
 
 /* The packer's budget: enough to search a small problem well, and linear in a large one. */
@@ -62,8 +64,7 @@ static void list_claims(struct plan *plan, const struct round *round, struct are
     VEC_EACH(claim, &plan->claims)
         plan->launch_cost += claim->price;
     VEC_EACH(site, &round->planned)
-        plan->spot_prices_assumed |= backing_option((*site)->backing)->rank == RANK_SPOT &&
-                                     (*site)->backing->menu->catalog->spot_prices_assumed;
+        plan->spot_prices_assumed |= backing_spot_price_is_assumed((*site)->backing);
 }
 
 struct fit_options solver_fit_options(const struct solve_options *options)
@@ -72,8 +73,8 @@ struct fit_options solver_fit_options(const struct solve_options *options)
                                 options->ignore_headroom, options->node_cost, options->profiles};
 }
 
-struct plan *solver_plan(const struct snapshot *snapshot, const struct solve_options *options,
-                         struct arena *arena)
+static struct plan *plan_pods(const struct snapshot *snapshot, const struct solve_options *options,
+                              struct arena *arena)
 {
     SCOPED_ARENA(scratch);
     struct plan *plan = ARENA_NEW(arena, struct plan);
@@ -108,5 +109,23 @@ struct plan *solver_plan(const struct snapshot *snapshot, const struct solve_opt
     VEC_EACH(batch, &round->refused)
         list_unschedulable(plan, world, *batch, arena);
     vec_sort(&plan->unschedulable, compare_unschedulable);
+    return plan;
+}
+
+/* Static pools come first, so that pods see their new claims as nodes that are on their way. */
+struct plan *solver_plan(const struct snapshot *snapshot, const struct solve_options *options,
+                         struct arena *arena)
+{
+    SCOPED_ARENA(scratch);
+    struct static_supply supply = {snapshot, solver_fit_options(options), &scratch};
+    struct plan statics = {0};
+
+    static_launch(&statics, &supply, arena);
+
+    const struct snapshot *foreseen = static_foresee(
+        snapshot, statics.statics, statics.claims.items, statics.claims.count, arena);
+    struct plan *plan = plan_pods(foreseen, options, arena);
+
+    static_merge(plan, &statics, foreseen, arena);
     return plan;
 }

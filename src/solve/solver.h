@@ -17,7 +17,8 @@ struct solve_options {
 /* The part of the options that the engine takes. */
 struct fit_options solver_fit_options(const struct solve_options *options);
 
-/* Places the provisionable pods, and those that must leave a node that is going away.
+/* Brings static pools to their replicas, then places the provisionable pods, and those that must
+ * leave a node that is going away.
  *
  * Equal snapshots yield equal plans. A pod that fits nowhere appears in the plan with its
  * reason. It may run on any thread. */

@@ -57,6 +57,18 @@ void trial_run(struct trial *trial, struct search *search, struct candidates can
         trial->replacement_cost += (*site)->backing->price;
 }
 
+void trial_skip(struct trial *trial, struct search *search, struct candidate *candidate)
+{
+    struct candidate unloaded = *candidate;
+    struct candidate *only = &unloaded;
+
+    unloaded.pod_count = 0;
+    trial_run(trial, search, (struct candidates){&only, 1},
+              &(struct trial_rules){&(struct site_list){0}});
+    trial->candidates.items[0] = candidate;
+    trial->pods = (struct pod_list){candidate->pods, candidate->pod_count};
+}
+
 static const char *describe_left(struct trial *trial, const struct batch *batch)
 {
     struct arena *arena = &trial->arena;

@@ -6,6 +6,7 @@
 
 #include "state/host_index.h"
 #include "state/object_set.h"
+#include "state/snapshot.h"
 #include "state/state.h"
 
 struct observer {
@@ -21,6 +22,7 @@ struct change {
 
 struct state {
     struct interner *interner;
+    struct gates gates;
     struct object_set shown[KIND_COUNT];
     struct object_set unbound; /* the shown pods that have no node and are not terminal */
     struct host_index hosts;

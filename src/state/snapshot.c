@@ -23,12 +23,18 @@ static struct object_list pin_objects(const struct object_set *set)
     return (struct object_list){objects.items, objects.count};
 }
 
+void state_set_gates(struct state *state, struct gates gates)
+{
+    state->gates = gates;
+}
+
 struct snapshot *snapshot_take(struct state *state, int64_t now_ms)
 {
     struct snapshot *snapshot = NEW(struct snapshot);
     host_vec hosts = state_counted_hosts(state);
 
     *snapshot = (struct snapshot){.now_ms = now_ms, .hosts = {hosts.items, hosts.count}};
+    snapshot->gates = state->gates;
     VEC_EACH(host, &hosts)
         host_retain(*host);
     for (int kind = 0; kind < KIND_COUNT; kind++)

@@ -11,6 +11,12 @@ struct object_list {
     uint32_t count;
 };
 
+/* The feature gates that change what the cluster's objects mean. Zeroed, they are the defaults. */
+struct gates {
+    bool static_capacity;
+    bool no_reserved_capacity;
+};
+
 struct snapshot {
     int64_t now_ms;
     struct {
@@ -21,9 +27,13 @@ struct snapshot {
     /* KIND_POD lists only the pods that have no node and are not terminal. KIND_NODE and
      * KIND_NODE_CLAIM are empty: see `hosts`. */
     struct object_list objects[KIND_COUNT];
+    struct gates gates;
 };
 
 struct state;
+
+/* For every later snapshot. */
+void state_set_gates(struct state *state, struct gates gates);
 
 struct snapshot *snapshot_take(struct state *state, int64_t now_ms);
 void snapshot_free(struct snapshot *snapshot);

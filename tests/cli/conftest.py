@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from support.scheduling import Plan
+from support.settled import NOW
 
 
 @pytest.fixture
@@ -33,5 +34,17 @@ def solve(run_tenon):
         flags = [*flags, f"--spread-replicas={str(spread_replicas).lower()}"]
         result = run_tenon("plan", "-f", "-", "-o", "json", *flags, stdin=text)
         return Plan(json.loads(result.stdout))
+
+    return run
+
+
+@pytest.fixture
+def ask(run_tenon):
+    """ask("plan", objects, *flags) gives the command's JSON, as of NOW."""
+
+    def run(command, objects, *flags):
+        text = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        arguments = [*command.split(), "-f", "-", "--now", NOW, "-o", "json", *flags]
+        return json.loads(run_tenon(*arguments, stdin=text).stdout)
 
     return run

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "catalog/ec2.h"
 #include "cloud/aws/class/drift.h"
 #include "cloud/aws/class/resolver.h"
 #include "cloud/aws/launch/instances.h"
@@ -107,6 +108,20 @@ static bool drift(struct provider *provider, const struct node_claim *claim, con
     return aws_drift(aws_of(provider), claim, reason);
 }
 
+/* An instance that is starting or stopping may show no reservation, and yet have one to go to. */
+static bool left_reservation(struct provider *provider, const struct node_claim *claim,
+                             struct texts *label_keys)
+{
+    static const char *const keys[] = {LABEL_EC2_RESERVATION_ID, LABEL_EC2_RESERVATION_TYPE,
+                                       LABEL_EC2_RESERVATION_INTERRUPTIBLE};
+    const struct aws *aws = aws_of(provider);
+    const struct aws_instance *instance = aws_instances_cached(aws->instances, claim->provider_id);
+
+    *label_keys = (struct texts){keys, LENGTH(keys)};
+    return instance && text_equal(instance->state, "running") && !instance->spot &&
+           (text_empty(instance->reservation_id) || !aws->options.reserved_capacity);
+}
+
 static void set_aside(struct provider *provider, const struct node_claim *claim)
 {
     aws_market_interrupted(aws_of(provider)->market, claim);
@@ -164,9 +179,22 @@ struct provider *aws_provider_new(struct kube_cluster *cluster, struct interner 
                                   const struct aws_options *options, struct error *err)
 {
     static const struct provider_ops ops = {
-        aws_free, class_changed, class_removed, start,     stop,
-        launch,   get,           terminate,     list,      class_hash,
-        drift,    set_aside,     acknowledge,   node_seen, aws_launch_batches,
+        aws_free,
+        class_changed,
+        class_removed,
+        start,
+        stop,
+        launch,
+        get,
+        terminate,
+        list,
+        class_hash,
+        drift,
+        set_aside,
+        acknowledge,
+        node_seen,
+        aws_launch_batches,
+        .left_reservation = left_reservation,
     };
     static const struct kube_resource *const kinds[] = {&KUBE_EC2_NODE_CLASSES};
 

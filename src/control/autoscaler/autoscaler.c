@@ -90,6 +90,7 @@ struct autoscaler *autoscaler_new(const struct autoscaler_options *options)
     fleet->settings = options->settings;
     control_init(&fleet->control, options->cluster, options->interner, options->metrics,
                  kube_recorder_new(options->cluster, "karpenter"));
+    state_set_gates(fleet->control.state, fleet->settings.gates);
     connect_provider(autoscaler);
     fleet->manager =
         manager_new(&fleet->control, fleet->settings.shadow ? shadow_table() : autoscaler_table());

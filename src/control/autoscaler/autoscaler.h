@@ -25,6 +25,7 @@ struct autoscaler_settings {
     struct disruption_options disruption; /* what the flags decide of each search */
     bool node_repair;
     bool shadow; /* only report; give it a read-only cluster and no election */
+    struct gates gates;
 };
 
 /* The cluster, provider, interner and metrics are borrowed, and must outlive the autoscaler. */

@@ -21,6 +21,7 @@ struct fleet {
 struct controller_table autoscaler_table(void);
 
 extern const struct controller_ops PROVISIONER;
+extern const struct controller_ops STATIC_SURPLUS;
 extern const struct controller_ops STEERING;
 extern const struct controller_ops DISRUPTION;
 extern const struct controller_ops CLAIM_LIFECYCLE;
@@ -29,6 +30,7 @@ extern const struct controller_ops CLAIM_POD_EVENTS;
 extern const struct controller_ops CLAIM_MARKS;
 extern const struct controller_ops CLAIM_EXPIRATION;
 extern const struct controller_ops CLAIM_CONSISTENCY;
+extern const struct controller_ops CLAIM_CAPACITY_TYPE;
 extern const struct controller_ops CLAIM_GARBAGE;
 extern const struct controller_ops INSTANCE_GARBAGE;
 extern const struct controller_ops INTERRUPTION;

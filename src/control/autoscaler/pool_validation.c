@@ -1,12 +1,12 @@
 /* Reports in ValidationSucceeded what the CRD's schema cannot check about a NodePool. */
 #include "control/autoscaler/fleet.h"
 
-static const char *objection_to(const struct node_pool *pool)
+static const char *objection_to(const struct node_pool *pool, struct gates gates)
 {
     if (pool->invalid)
         return pool->invalid;
-    if (pool->is_static)
-        return "spec.replicas: this version does not manage static pools";
+    if (pool->is_static && !gates.static_capacity)
+        return STATIC_CAPACITY_IS_OFF;
     return NULL;
 }
 
@@ -17,7 +17,7 @@ static int64_t reconcile(struct task *task)
     if (!pool)
         return NEVER_MS;
 
-    const char *objection = objection_to(pool);
+    const char *objection = objection_to(pool, fleet_of(task->control)->settings.gates);
     SCOPED_STATUS_EDIT(edit, task, pool);
 
     if (objection)

@@ -65,6 +65,14 @@ static void hurry(struct provisioner *provisioner)
     controller_wake(provisioner->controller, ROUND_KEY);
 }
 
+/* A static pool may need a round though no pod waits. */
+static void hurry_for(struct provisioner *provisioner, const struct node_pool *pool)
+{
+    if (pool && pool->is_static)
+        provisioner->recheck_ms = 0;
+    hurry(provisioner);
+}
+
 static bool starts_to_wait(const struct pod *before, const struct pod *after)
 {
     return after && pod_is_provisionable(after) &&
@@ -103,9 +111,12 @@ static void observe(struct controller *controller, enum kind kind, const void *b
             add_to_batch(provisioner);
     } else if (kind == KIND_NODE_CLAIM) {
         if (!after || starts_to_leave(before, after))
-            hurry(provisioner);
-    } else if (kind == KIND_CATALOG || pool_offers_more(before, after)) {
+            hurry_for(provisioner,
+                      claim_pool(provisioner->control->state, changed_object(before, after)));
+    } else if (kind == KIND_CATALOG) {
         hurry(provisioner);
+    } else if (pool_offers_more(before, after)) {
+        hurry_for(provisioner, after);
     }
 }
 
@@ -129,6 +140,8 @@ static void create_claims(struct provisioner *provisioner, const struct plan *pl
         .state = provisioner->control->state,
         .arena = &provisioner->round.arena,
         .lenient = provisioner->overtaken,
+        .stale = !cluster_sync_current(provisioner->control->sync,
+                                       KIND_BIT(KIND_NODE_CLAIM) | KIND_BIT(KIND_NODE_POOL)),
     };
     VEC(const struct planned_claim *) admitted = {0};
 
@@ -164,6 +177,24 @@ static void report_unschedulable(struct provisioner *provisioner, const struct p
     metric_set(provisioner->unschedulable, METRIC_LABELS("provisioner"), count);
 }
 
+static bool is_short(const struct static_step *step)
+{
+    return step->pool->ready && step->nodes + step->launches < step->pool->replicas;
+}
+
+static void report_short_pools(const struct provisioner *provisioner, const struct plan *plan)
+{
+    VEC_EACH(step, &plan->statics) {
+        if (!is_short(step) || !step->obstacle)
+            continue;
+
+        AUTO_FREE char *message = xprintf("The pool is short of its replicas: %s", step->obstacle);
+
+        if (fleet_serves(provisioner->control, &step->pool->spec.class_ref))
+            control_warning(provisioner->control, step->pool, "ReplicasMissing", message);
+    }
+}
+
 /* A protected pod on a host that is leaving is in no plan yet, but will be when that lapses. */
 static bool may_need_another_round(const struct round *round)
 {
@@ -171,6 +202,9 @@ static bool may_need_another_round(const struct round *round)
 
     if (plan->claims.count || plan->placements.count || plan->unschedulable.count)
         return true;
+    VEC_EACH(step, &plan->statics)
+        if (is_short(step))
+            return true;
     VEC_EACH(host, &round->snapshot->hosts)
         if (host_is_leaving(*host))
             return true;
@@ -207,11 +241,12 @@ static void solved(void *context)
         host_nominate(provisioner->control, placement->host, placement->pods);
     create_claims(provisioner, round->plan);
     report_unschedulable(provisioner, round->plan);
+    report_short_pools(provisioner, round->plan);
 
     provisioner->not_before_ms = MAX(provisioner->not_before_ms, now_ms + ROUND_GAP_MS);
     if (provisioner->overtaken && !second_try)
         provisioner->recheck_ms = 0;
-    else if (!may_need_another_round(round))
+    else if (!may_need_another_round(round) && provisioner->recheck_ms)
         provisioner->recheck_ms = NEVER_MS;
     round_done(round);
     task_finish(task, NULL);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/names.h"
+#include "solve/static_pool.h"
 
 bool pod_still_waits(const struct state *state, const struct pod *planned)
 {
@@ -62,12 +63,57 @@ static bool admit_within_limits(struct revalidation *check, const struct planned
     return true;
 }
 
+/* A deletion that the server has not confirmed may yet fail, so it leaves no vacancy. */
+static struct static_count count_confirmed(const struct state *state, const struct node_pool *pool)
+{
+    struct static_count count = {0};
+    uint32_t cursor = 0;
+
+    for (const struct host *host; (host = state_next_host(state, &cursor));) {
+        if (!host_is_of_pool(host, pool))
+            continue;
+
+        const struct object *confirmed =
+            state_get_confirmed(state, KIND_NODE_CLAIM, NULL, host->claim->meta.name);
+
+        if (host->claim->meta.deleted_ms && confirmed && !confirmed->deleted_ms)
+            count.chosen++;
+        else
+            static_count_add(&count, host);
+    }
+    return count;
+}
+
+static const char *admit_static(struct revalidation *check, const struct node_pool *pool)
+{
+    if (check->stale)
+        return "the cache is not current";
+    if (!check->counts)
+        check->counts = map_new_in(check->arena);
+
+    struct static_count *count = map_get(check->counts, pool->meta.name);
+
+    if (!count) {
+        count = ARENA_NEW(check->arena, struct static_count);
+        *count = count_confirmed(check->state, pool);
+        map_put(check->counts, pool->meta.name, count);
+    }
+    if (check->replacing ? count->staying >= pool->replicas : !static_shortfall(pool, *count))
+        return "its pool has its replicas";
+    if (!static_room(pool, *count))
+        return "it would exceed its pool's limits";
+    count->staying++;
+    return NULL;
+}
+
 const char *revalidate_claim(struct revalidation *check, const struct planned_claim *planned)
 {
     uint32_t waiting = 0;
 
     if (!pool_is_unchanged(check->state, planned->pool))
         return "its pool has changed";
+    if (planned->pool->is_static)
+        return admit_static(check, planned->pool);
     VEC_EACH(pod, &planned->pods)
         waiting += pod_still_waits(check->state, *pod);
     if (waiting < planned->pods.count && (waiting == 0 || !check->lenient))

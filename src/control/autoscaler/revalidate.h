@@ -9,8 +9,11 @@
 struct revalidation {
     const struct state *state;
     struct arena *arena;
-    bool lenient;      /* one pod that still waits justifies a claim; otherwise all must */
-    struct map *usage; /* by pool name, with the claims admitted so far */
+    bool lenient;       /* one pod that still waits justifies a claim; otherwise all must */
+    struct map *usage;  /* by pool name, with the claims admitted so far */
+    bool replacing;     /* the claims take the place of hosts that are condemned */
+    bool stale;         /* the state may lack claims, so a static pool cannot be counted */
+    struct map *counts; /* of static pools, as `usage` */
 };
 
 /* NULL if the claim should be created, in which case it counts against its pool's limits from now

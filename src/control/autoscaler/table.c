@@ -49,6 +49,13 @@ static const struct controller_spec CONTROLLERS[] = {
             },
     },
     {
+        .name = "static.deprovisioning",
+        .ops = &STATIC_SURPLUS,
+        .watches = POOLS | CLAIMS,
+        .reads = PODS | NODES | CATALOGS,
+        .writes = {[KIND_NODE_CLAIM] = DELETE},
+    },
+    {
         .name = "nodeclaim.lifecycle",
         .ops = &CLAIM_LIFECYCLE,
         .watches = CLAIMS | NODES,
@@ -103,6 +110,13 @@ static const struct controller_spec CONTROLLERS[] = {
         .watches = CLAIMS | NODES,
         .writes = {[KIND_NODE_CLAIM] = STATUS},
         .cloud = "node seen",
+    },
+    {
+        .name = "capacityreservation.capacitytype",
+        .ops = &CLAIM_CAPACITY_TYPE,
+        .watches = CLAIMS | NODES,
+        .writes = {[KIND_NODE_CLAIM] = PATCH, [KIND_NODE] = PATCH},
+        .cloud = "left reservation",
     },
     {
         .name = "nodeclaim.garbagecollection",

@@ -268,6 +268,83 @@ static void a_reservation_drifts_when_deselected_but_not_as_it_ends(void **state
     assert_string_equal(drift_of(rig, "reserved"), "unsure");
 }
 
+static bool has_left(struct rig *rig)
+{
+    struct texts keys = {0};
+    bool left = provider_left_reservation(
+        &rig->aws->provider, &(struct node_claim){.provider_id = "aws:///us-west-2a/i-1"}, &keys);
+
+    assert_true(!left || texts_contain(keys, "karpenter.k8s.aws/capacity-reservation-id"));
+    return left;
+}
+
+static void describe_without_reservation(struct rig *rig, const char *instance_state)
+{
+    AUTO_FREE char *reply =
+        xprintf("{reservationSet: [{instancesSet: [{instanceId: i-1, instanceState: {name: %s},"
+                " placement: {availabilityZone: us-west-2a}, tagSet: [{key: 'eks:eks-cluster-name',"
+                " value: test}, {key: karpenter.sh/nodepool, value: a},"
+                " {key: karpenter.k8s.aws/ec2nodeclass, value: default}]}]}]}",
+                instance_state);
+
+    fake_aws_once(rig->cloud, "DescribeInstances", reply);
+    list_instances(rig);
+}
+
+static void only_a_running_instance_is_seen_to_leave_its_reservation(void **state)
+{
+    struct rig *rig = *state;
+
+    assert_false(has_left(rig));
+    list_instances(rig);
+    assert_false(has_left(rig));
+    describe_without_reservation(rig, "pending");
+    assert_false(has_left(rig));
+    describe_without_reservation(rig, "running");
+    assert_true(has_left(rig));
+}
+
+static void with_the_gate_off_a_reserved_instance_is_on_demand_and_does_not_drift(void **state)
+{
+    struct rig *rig = *state;
+
+    rig->aws->options.reserved_capacity = false;
+    put_class(rig, "", RESERVED);
+    list_instances(rig);
+    assert_int_equal(fake_aws_count(rig->cloud, "DescribeCapacityReservations"), 0);
+    assert_string_equal(drift_of(rig, "reserved"), "none");
+    assert_true(has_left(rig));
+}
+
+static void count_notice(void *context, const struct interruption *notice)
+{
+    assert_string_equal(notice->id, "capacity-block/i-1");
+    ++*(int *)context;
+}
+
+static void a_block_that_no_class_selects_is_still_drained_before_it_ends(void **state)
+{
+    struct rig *rig = *state;
+    int notices = 0;
+    AUTO_FREE char *block =
+        xprintf("{capacityReservationSet: [{capacityReservationId: cr-1, endDate: '%s',"
+                " reservationType: capacity-block, instanceMatchCriteria: targeted}]}",
+                time_format(platform_now_ms(&rig->fake->platform) + 45 * MINUTE_MS).text);
+
+    fake_aws_always(rig->cloud, "DescribeCapacityReservations", block);
+    fake_aws_always(rig->cloud, "ListInstanceProfiles", "{InstanceProfiles: []}");
+    fake_aws_always(rig->cloud, "DescribeLaunchTemplates", "{launchTemplates: []}");
+    fake_aws_always(rig->cloud, "DescribeInstanceStatus", "{instanceStatusSet: []}");
+    rig->aws->provider.interruptions =
+        (struct interruption_sink){.receive = count_notice, .context = &notices};
+    provider_start(&rig->aws->provider);
+    list_instances(rig);
+    fake_platform_run(rig->fake, 4 * MINUTE_MS);
+    assert_int_equal(notices, 0);
+    fake_platform_run(rig->fake, 150 * SECOND_MS);
+    assert_true(notices > 0);
+}
+
 static void a_placement_group_drifts_nodes_outside_it(void **state)
 {
     struct rig *rig = *state;
@@ -351,6 +428,9 @@ int main(void)
         RIGGED(only_a_missing_parameter_drops_a_variant),
         RIGGED(a_custom_parameter_names_an_image),
         RIGGED(a_reservation_drifts_when_deselected_but_not_as_it_ends),
+        RIGGED(only_a_running_instance_is_seen_to_leave_its_reservation),
+        RIGGED(with_the_gate_off_a_reserved_instance_is_on_demand_and_does_not_drift),
+        RIGGED(a_block_that_no_class_selects_is_still_drained_before_it_ends),
         RIGGED(a_placement_group_drifts_nodes_outside_it),
         RIGGED(a_launch_template_is_pinned_to_a_version),
         cmocka_unit_test(aliases_name_their_parameters),

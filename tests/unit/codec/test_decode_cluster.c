@@ -65,7 +65,9 @@ static void an_invalid_pool_says_why(void **state)
         {"spec.template.spec.expireAfter", "", "expireAfter: 99999999999h", ""},
         {"spec.limits.cpu", "", "", "limits: {cpu: -1}"},
         {"spec.weight", "", "", "weight: 101"},
-        {"spec.replicas", "", "", "replicas: 0"},
+        {"spec.replicas", "", "", "replicas: -1"},
+        {"spec.weight: a pool with replicas", "", "", "replicas: 1, weight: 1"},
+        {"spec.limits: a pool with replicas", "", "", "replicas: 1, limits: {cpu: 1}"},
     };
 
     for (size_t i = 0; i < LENGTH(cases); i++) {

@@ -20,7 +20,8 @@ static struct process *process_new(struct testbed *bed)
     return process;
 }
 
-static struct process *start_autoscaler(struct process *process, const char *identity)
+static struct process *start_autoscaler(struct process *process, const struct testbed *bed,
+                                        const char *identity)
 {
     process->autoscaler = autoscaler_new(&(struct autoscaler_options){
         .cluster = process->cluster,
@@ -28,7 +29,7 @@ static struct process *start_autoscaler(struct process *process, const char *ide
         .interner = &process->interner,
         .settings = {DEFAULT_BATCH_IDLE_MS, DEFAULT_BATCH_MAX_MS, .steer = true,
                      .node_repair = true, .validation_delay_ms = DEFAULT_VALIDATION_DELAY_MS,
-                     .drift_timeout_ms = DEFAULT_DRIFT_TIMEOUT_MS},
+                     .drift_timeout_ms = DEFAULT_DRIFT_TIMEOUT_MS, .gates = bed->gates},
         .role = {&(struct kube_election_options){"kube-system", "leader", identity}, on_stopped,
                  process},
     });
@@ -44,7 +45,7 @@ struct process *process_start(struct testbed *bed, const char *identity)
     process->provider = sim_provider_new_take(process->cluster, kube_config_new(TESTBED_SERVER),
                                               &process->interner, &cloud, &err);
     assert_ok(process->provider, &err);
-    return start_autoscaler(process, identity);
+    return start_autoscaler(process, bed, identity);
 }
 
 struct process *process_start_on_cluster_api(struct testbed *bed, const char *identity)
@@ -54,7 +55,7 @@ struct process *process_start_on_cluster_api(struct testbed *bed, const char *id
     process->management = testbed_connect(bed, false);
     process->provider = cluster_api_provider_new(&(struct cluster_api_options){
         process->cluster, process->management, &process->interner, "default", "main"});
-    return start_autoscaler(process, identity);
+    return start_autoscaler(process, bed, identity);
 }
 
 void process_kill(struct process *process)

@@ -19,6 +19,11 @@ typedef void story_fn(struct stage *stage);
 /* A cmocka test, whose state is the story to run for each seed. */
 void stage_play(void **story);
 
+#define STORY(story)                                 \
+    {                                                \
+#story, stage_play, .initial_state = (story) \
+    }
+
 void stage_restart(struct stage *stage);
 void stage_pass(struct stage *stage, int64_t duration_ms);
 

@@ -268,11 +268,6 @@ static void a_move_that_does_not_deliver_makes_the_pool_rest(struct stage *stage
     assert_in_range(pods_ever(stage), 10, 14);
 }
 
-#define STORY(story)                                 \
-    {                                                \
-#story, stage_play, .initial_state = (story) \
-    }
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {

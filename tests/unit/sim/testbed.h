@@ -3,6 +3,7 @@
 
 #include "kube/cluster.h"
 #include "sim/faults.h"
+#include "state/snapshot.h"
 
 #define TESTBED_SERVER "https://model.invalid"
 
@@ -12,7 +13,8 @@ struct testbed {
     struct api_server *server;
     struct api_store *store;
     struct faults *faults;
-    struct log log; /* silent, unless TENON_SIM_LOG is set */
+    struct log log;     /* silent, unless TENON_SIM_LOG is set */
+    struct gates gates; /* of the processes that start from now on */
 };
 
 struct testbed *testbed_new(uint64_t seed);

@@ -8,3 +8,7 @@ struct json *expiring_blocks(const struct json *reservations);
 
 /* The question is such a list. Each of their instances gets an interruption. */
 void ask_block_notices(struct inquiry *inquiry);
+
+/* Does the same for the instances of expiring blocks that no class selects any longer. They have
+ * drifted, but a budget may hold them past the block's end. The question is ignored. */
+void ask_stray_blocks(struct inquiry *inquiry);

@@ -66,7 +66,8 @@ static enum finding check_reservation(const struct subject *subject)
     const struct aws_instance *instance = subject->instance;
 
     if (labels_get(subject->claim->meta.labels, KNOWN(LABEL_CAPACITY_TYPE)) !=
-        KNOWN(CAPACITY_RESERVED))
+            KNOWN(CAPACITY_RESERVED) ||
+        !subject->entry->aws->options.reserved_capacity)
         return SAME;
     if (!instance)
         return UNSURE;

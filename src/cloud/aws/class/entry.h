@@ -35,6 +35,7 @@ struct aws_resolver {
     struct aws *aws;
     struct fact_finder facts;
     struct inquiry sweep;
+    struct inquiry stray_blocks;
 };
 
 static inline struct class_entry *class_entry_of(struct aws_class *class)

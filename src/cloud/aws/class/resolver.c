@@ -256,6 +256,11 @@ static void on_sweep(struct inquiry *inquiry)
     log_failure(inquiry, "cannot collect unused instance profiles", NULL);
 }
 
+static void on_stray_blocks(struct inquiry *inquiry)
+{
+    log_failure(inquiry, "cannot look up the reservations that no class selects", NULL);
+}
+
 static void update_all(void *context)
 {
     struct aws_resolver *resolver = context;
@@ -264,6 +269,9 @@ static void update_all(void *context)
     MAP_EACH(item, &resolver->aws->classes)
         update(class_entry_of(item->value));
     inquiry_pose_take(&resolver->sweep, sweeping ? json_new_object() : NULL);
+    inquiry_pose_take(&resolver->stray_blocks, sweeping && resolver->aws->options.reserved_capacity
+                                                   ? json_new_object()
+                                                   : NULL);
 }
 
 static struct class_entry *entry_new(struct aws *aws)
@@ -340,6 +348,8 @@ struct aws_resolver *aws_resolver_new(struct aws *aws)
     resolver->aws = aws;
     fact_finder_init(&resolver->facts, aws, update_all, resolver);
     inquiry_init(&resolver->sweep, aws, ask_sweep, SWEEP_PERIOD_MS, on_sweep, resolver);
+    inquiry_init(&resolver->stray_blocks, aws, ask_stray_blocks, MINUTE_MS, on_stray_blocks,
+                 resolver);
     return resolver;
 }
 
@@ -348,6 +358,7 @@ void aws_resolver_free(struct aws_resolver *resolver)
     if (!resolver)
         return;
     inquiry_done(&resolver->sweep);
+    inquiry_done(&resolver->stray_blocks);
     map_done_with(&resolver->aws->classes, entry_free);
     fact_finder_done(&resolver->facts);
     free(resolver);

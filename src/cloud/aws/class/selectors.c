@@ -90,14 +90,19 @@ static bool shape_reservation(struct json *item, int64_t now_ms)
            (text_equal(criteria, "open") || text_equal(criteria, "targeted"));
 }
 
-static void finish_reservations(struct search *search, struct json *found)
+struct json *usable_reservations(struct search *search, struct json *found)
 {
     struct json *usable = errand_array(&search->errand);
 
     JSON_EACH(item, found)
         if (shape_reservation(item, platform_now_ms(search->errand.aws->platform)))
             json_append(usable, json_copy(item));
-    errand_answer(&search->errand, usable);
+    return usable;
+}
+
+static void finish_reservations(struct search *search, struct json *found)
+{
+    errand_answer(&search->errand, usable_reservations(search, found));
 }
 
 static struct json *query_reservations(struct search *search, const struct json *term)
@@ -114,7 +119,8 @@ static struct json *query_reservations(struct search *search, const struct json 
     return query;
 }
 
-void ask_reservations(struct inquiry *inquiry)
+struct search *reservation_search_new(struct inquiry *inquiry,
+                                      void (*finish)(struct search *search, struct json *found))
 {
     static const struct search_kind kind = {"DescribeCapacityReservations",
                                             "capacityReservationSet",
@@ -128,7 +134,13 @@ void ask_reservations(struct inquiry *inquiry)
                                              {"interruptible", "interruptible"},
                                              {"endTime", "endDate"},
                                              {"available", "availableInstanceCount"}}};
-    struct search *search = search_new(inquiry, sizeof(*search), &kind, finish_reservations);
+
+    return search_new(inquiry, sizeof(struct search), &kind, finish);
+}
+
+void ask_reservations(struct inquiry *inquiry)
+{
+    struct search *search = reservation_search_new(inquiry, finish_reservations);
 
     JSON_EACH(term, terms_of(search))
         aws_add_filter(query_reservations(search, term), "state", "active");

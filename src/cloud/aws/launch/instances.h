@@ -55,6 +55,16 @@ struct aws_instance {
     const char *name;
 };
 
+struct aws_instance_list {
+    const struct aws_instance **items;
+    uint32_t count;
+    uint32_t capacity;
+};
+
+/* Those that were last heard of in a reservation, and not ending. Valid as below. */
+struct aws_instance_list aws_instances_reserved(const struct aws_instances *instances,
+                                                struct arena *arena);
+
 /* NULL if it has not been described yet; every listing refreshes it. Valid until the next reply
  * from EC2. */
 const struct aws_instance *aws_instances_cached(const struct aws_instances *instances,

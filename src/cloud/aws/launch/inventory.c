@@ -273,6 +273,20 @@ void inventory_prune(struct aws_instances *instances, int64_t since_ms)
     instances->launches = launches;
 }
 
+struct aws_instance_list aws_instances_reserved(const struct aws_instances *instances,
+                                                struct arena *arena)
+{
+    struct aws_instance_list list = {0};
+
+    MAP_EACH(entry, &instances->known) {
+        const struct aws_instance *instance = &((const struct known *)entry->value)->instance;
+
+        if (*instance->reservation_id && !aws_instance_is_ending(instance))
+            vec_push_in(arena, &list, instance);
+    }
+    return list;
+}
+
 const struct aws_instance *aws_instances_cached(const struct aws_instances *instances,
                                                 const char *provider_id)
 {

@@ -67,7 +67,8 @@ static void condemn_planned(struct state *state, const struct disruption *planne
 static const char *replacement_objection(struct state *state, const struct disruption *planned)
 {
     SCOPED_ARENA(arena);
-    struct revalidation review = {.state = state, .arena = &arena, .lenient = true};
+    struct revalidation review = {
+        .state = state, .arena = &arena, .lenient = true, .replacing = true};
     const char *objection = NULL;
 
     VEC_EACH(host, &planned->hosts) {
