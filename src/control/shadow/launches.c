@@ -59,6 +59,15 @@ static void report_unschedulable(struct launches *self, const struct log *log)
     metric_set(self->unschedulable, NULL, self->plan->unschedulable.count);
 }
 
+static void report_surplus(struct launches *self, const struct log *log)
+{
+    VEC_EACH(step, &self->plan->statics)
+        VEC_EACH(host, &step->removed)
+            if (told_is_news(&self->told, object_identity(&(*host)->claim->meta), 0))
+                log_info(log, "would scale down", "NodePool", step->pool->meta.name, "NodeClaim",
+                         (*host)->claim->meta.name);
+}
+
 static void solve(void *context)
 {
     const struct task *task = context;
@@ -84,6 +93,7 @@ static void solved(void *context)
     }
     metric_set(self->price, NULL, self->plan->launch_cost);
     report_unschedulable(self, &task->controller->log);
+    report_surplus(self, &task->controller->log);
     look_end(task);
 }
 

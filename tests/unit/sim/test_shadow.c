@@ -43,7 +43,7 @@ static struct shadow *shadow_start(struct stage *stage)
         process->provider,
         &process->interner,
         shadow->metrics,
-        {DEFAULT_BATCH_IDLE_MS, DEFAULT_BATCH_MAX_MS, .shadow = true,
+        {DEFAULT_BATCH_IDLE_MS, DEFAULT_BATCH_MAX_MS, .shadow = true, .gates = stage->bed->gates,
          .validation_delay_ms = DEFAULT_VALIDATION_DELAY_MS,
          .disruption = {.hold_adopted = HOLD_UNLESS_ALLOWED}},
     });
@@ -156,6 +156,23 @@ static void a_launch_is_told_once_and_nothing_is_written(struct stage *stage)
     stage_edit_app(stage, "web", "{replicas: 0}");
     pass(shadow, MINUTE_MS);
     expect(shadow, "launch_dollars_per_hour", 0);
+    shadow_end(shadow);
+}
+
+static void a_static_pool_is_told_of_both_ways(struct stage *stage)
+{
+    stage_scale(stage, "web", 4);
+    dismiss_leader(stage);
+    stage->bed->gates.static_capacity = true;
+
+    struct shadow *shadow = shadow_start(stage);
+
+    stage_edit_pool(stage, "main", "{replicas: 5}");
+    pass(shadow, MINUTE_MS);
+    expect(shadow, "launch_dollars_per_hour", 3 * C5_LARGE);
+    stage_edit_pool(stage, "main", "{replicas: 1}");
+    pass(shadow, 5 * MINUTE_MS);
+    assert_int_equal(said(shadow, "would scale down"), 1);
     shadow_end(shadow);
 }
 
@@ -324,15 +341,11 @@ static void unmarked_drift_and_expiry_are_told_once(struct stage *stage)
     shadow_end(shadow);
 }
 
-#define STORY(story)                                 \
-    {                                                \
-#story, stage_play, .initial_state = (story) \
-    }
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         STORY(a_launch_is_told_once_and_nothing_is_written),
+        STORY(a_static_pool_is_told_of_both_ways),
         STORY(a_dearer_launch_is_compared_though_it_came_first),
         STORY(pods_that_take_several_rounds_are_priced_once),
         STORY(a_launch_without_a_price_is_not_counted),
