@@ -1,5 +1,10 @@
 # Each type's fields, and the types of those. Written by `python3 -m tools.fields`.
 Affinity: {nodeAffinity: NodeAffinity, podAffinity: PodAffinity, podAntiAffinity: PodAntiAffinity}
+CapacityBuffer: {apiVersion, kind, metadata: ObjectMeta, spec: CapacityBuffer.spec, status}
+CapacityBuffer.spec: {limits, percentage, podTemplateRef: CapacityBuffer.spec.podTemplateRef,
+  provisioningStrategy, replicas, scalableRef: CapacityBuffer.spec.scalableRef}
+CapacityBuffer.spec.podTemplateRef: {name}
+CapacityBuffer.spec.scalableRef: {apiGroup, kind, name}
 ClusterAPINodeClass: {apiVersion, kind, metadata: ObjectMeta, spec: ClusterAPINodeClass.spec,
   status}
 ClusterAPINodeClass.spec:
@@ -58,6 +63,10 @@ NodeClaim.spec.requirements: {key, minValues, operator, values}
 NodeClaim.spec.resources: {requests}
 NodeClaim.spec.startupTaints: {effect, key, timeAdded, value}
 NodeClaim.spec.taints: {effect, key, timeAdded, value}
+NodeOverlay: {apiVersion, kind, metadata: ObjectMeta, spec: NodeOverlay.spec, status}
+NodeOverlay.spec: {capacity, price, priceAdjustment, requirements: NodeOverlay.spec.requirements,
+  weight}
+NodeOverlay.spec.requirements: {key, operator, values}
 NodePool: {apiVersion, kind, metadata: ObjectMeta, spec: NodePool.spec, status}
 NodePool.spec: {disruption: NodePool.spec.disruption, limits, replicas,
   template: NodePool.spec.template, weight}
@@ -118,6 +127,7 @@ PodSpec: {activeDeadlineSeconds, affinity: Affinity, automountServiceAccountToke
   schedulingGates: PodSchedulingGate, securityContext, serviceAccount, serviceAccountName,
   setHostnameAsFQDN, shareProcessNamespace, subdomain, terminationGracePeriodSeconds,
   tolerations: Toleration, topologySpreadConstraints: TopologySpreadConstraint, volumes: Volume}
+PodTemplate: {apiVersion, kind, metadata: ObjectMeta, template: PodTemplateSpec}
 PodTemplateSpec: {metadata: ObjectMeta, spec: PodSpec}
 PreferredSchedulingTerm: {preference: NodeSelectorTerm, weight}
 PriorityClass: {apiVersion, description, globalDefault, kind, metadata: ObjectMeta,

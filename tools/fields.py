@@ -9,7 +9,8 @@ from tools.localcluster import Cluster
 TABLE = Path(__file__).resolve().parent.parent / "data/fields.yaml"
 HEADER = "# Each type's fields, and the types of those. Written by `python3 -m tools.fields`.\n"
 KINDS = {
-    "api/v1": "Pod ReplicationController LimitRange Node PersistentVolume PersistentVolumeClaim",
+    "api/v1": "Pod PodTemplate ReplicationController LimitRange Node PersistentVolume"
+    " PersistentVolumeClaim",
     "apis/apps/v1": "Deployment ReplicaSet StatefulSet DaemonSet",
     "apis/batch/v1": "Job",
     "apis/policy/v1": "PodDisruptionBudget",
@@ -17,6 +18,8 @@ KINDS = {
     "apis/scheduling.k8s.io/v1": "PriorityClass",
     "apis/storage.k8s.io/v1": "StorageClass",
     "apis/karpenter.sh/v1": "NodePool NodeClaim",
+    "apis/karpenter.sh/v1alpha1": "NodeOverlay",
+    "apis/autoscaling.x-k8s.io/v1beta1": "CapacityBuffer",
     "apis/karpenter.k8s.aws/v1": "EC2NodeClass",
     "apis/karpenter.cluster.x-k8s.io/v1alpha1": "ClusterAPINodeClass",
 }

@@ -119,6 +119,7 @@ bool input_load(struct input *input, const struct input_options *options, struct
         .kwok_types = input->catalogs.kwok_types,
         .catalog = input->catalogs.file,
         .warn = input_warn,
+        .gated_off = GATED_KINDS & ~options->gated_on,
     };
     struct files *files = files_new(input->state, &files_options);
     bool ok = add_objects(files, options, &input->surroundings, err) && files_finish(files, err);

@@ -24,6 +24,7 @@ struct input_options {
     const char *now;
     struct cluster_options cluster;
     struct price_options prices;
+    uint32_t gated_on; /* those of GATED_KINDS whose feature gates are on */
 };
 
 /* These fill a struct cluster_options, a struct price_options, and the rest of input_options. */

@@ -44,8 +44,10 @@ static void condemn_chosen(struct state *state)
 bool planning_load(struct planning *planning, const struct planning_options *options,
                    struct error *err)
 {
-    if (!solve_settings_check(&options->solve, err) ||
-        !input_load(&planning->input, &options->input, err))
+    struct input_options input = options->input;
+
+    input.gated_on = solve_settings_gated_kinds(&options->solve);
+    if (!solve_settings_check(&options->solve, err) || !input_load(&planning->input, &input, err))
         return false;
     state_set_gates(planning->input.state, solve_settings_gates(&options->solve));
     condemn_chosen(planning->input.state);

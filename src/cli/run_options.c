@@ -132,6 +132,7 @@ struct autoscaler_settings run_options_settings(const struct run_options *option
         .drift_timeout_ms = options->drift_timeout_ms,
         .solve = solve_settings_options(&options->solve),
         .disruption = solve_settings_disruption(&options->solve),
+        .gated_on = solve_settings_gated_kinds(&options->solve),
         .node_repair = solve_settings_repairs(&options->solve),
         .gates = solve_settings_gates(&options->solve),
     };

@@ -40,18 +40,17 @@ enum {
     GATE_SPOT_TO_SPOT,
     GATE_RESERVED_CAPACITY,
     GATE_STATIC_CAPACITY,
+    GATE_CAPACITY_BUFFER,
+    GATE_NODE_OVERLAY,
 };
 
-static const struct gate {
-    const char *name;
-    const char *fixed; /* the only value that is implemented, or NULL */
-} gates[] = {
-    [GATE_NODE_REPAIR] = {"NodeRepair"},
-    [GATE_SPOT_TO_SPOT] = {"SpotToSpotConsolidation"},
-    [GATE_RESERVED_CAPACITY] = {"ReservedCapacity"},
-    [GATE_STATIC_CAPACITY] = {"StaticCapacity"},
-    {"CapacityBuffer", "false"},
-    {"NodeOverlay", "false"},
+static const char *const gates[] = {
+    [GATE_NODE_REPAIR] = "NodeRepair",
+    [GATE_SPOT_TO_SPOT] = "SpotToSpotConsolidation",
+    [GATE_RESERVED_CAPACITY] = "ReservedCapacity",
+    [GATE_STATIC_CAPACITY] = "StaticCapacity",
+    [GATE_CAPACITY_BUFFER] = "CapacityBuffer",
+    [GATE_NODE_OVERLAY] = "NodeOverlay",
 };
 
 static bool read_gate(const char *name, const char *value, bool *open, struct error *err)
@@ -61,14 +60,12 @@ static bool read_gate(const char *name, const char *value, bool *open, struct er
     if (!value || (strcasecmp(value, "true") != 0 && strcasecmp(value, "false") != 0))
         return error_set(err, ERROR_USAGE, "expected %s=true or %s=false", name, name);
     for (size_t i = 0; i < LENGTH(gates); i++) {
-        if (text_equal(gates[i].name, name)) {
+        if (text_equal(gates[i], name)) {
             open[i] = strcasecmp(value, "true") == 0;
-            return !gates[i].fixed || strcasecmp(value, gates[i].fixed) == 0 ||
-                   error_set(err, ERROR_USAGE, "%s=%s is not available in this version", name,
-                             value);
+            return true;
         }
         buf_separate(&known, ", ");
-        buf_add_text(&known, gates[i].name);
+        buf_add_text(&known, gates[i]);
     }
     return error_set(err, ERROR_USAGE, "there is no gate %s, only %s", name, buf_text(&known));
 }
@@ -163,4 +160,10 @@ struct gates solve_settings_gates(const struct solve_settings *settings)
 bool solve_settings_repairs(const struct solve_settings *settings)
 {
     return gate_is_open(settings, GATE_NODE_REPAIR);
+}
+
+uint32_t solve_settings_gated_kinds(const struct solve_settings *settings)
+{
+    return (gate_is_open(settings, GATE_NODE_OVERLAY) ? OVERLAY_KINDS : 0) |
+           (gate_is_open(settings, GATE_CAPACITY_BUFFER) ? BUFFER_KINDS : 0);
 }

@@ -31,3 +31,6 @@ struct solve_options solve_settings_options(const struct solve_settings *setting
 struct disruption_options solve_settings_disruption(const struct solve_settings *settings);
 struct gates solve_settings_gates(const struct solve_settings *settings);
 bool solve_settings_repairs(const struct solve_settings *settings);
+
+/* Those of GATED_KINDS whose feature gates are on. */
+uint32_t solve_settings_gated_kinds(const struct solve_settings *settings);

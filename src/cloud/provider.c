@@ -37,6 +37,18 @@ void provider_class_removed(struct provider *provider, const char *key)
     provider->ops->class_removed(provider, key);
 }
 
+const struct catalog *provider_catalog_for(const struct provider *provider,
+                                           const struct catalog *catalog,
+                                           const struct node_claim *claim, struct arena *arena)
+{
+    if (claim && provider->handler.overlay)
+        catalog = provider->handler.overlay(provider->context, catalog, claim);
+    else
+        object_retain(catalog);
+    object_give(arena, catalog);
+    return catalog;
+}
+
 void provider_start(struct provider *provider)
 {
     provider->ops->start(provider);

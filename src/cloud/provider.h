@@ -16,6 +16,10 @@ struct provider_handler {
     /* What a class can launch is known, or has changed. Retain the catalog to keep it. May be
      * called from within provider_class_changed. */
     void (*catalog_changed)(void *context, const struct catalog *catalog);
+
+    /* May be NULL. See provider_catalog_for; it returns a new reference. */
+    const struct catalog *(*overlay)(void *context, const struct catalog *catalog,
+                                     const struct node_claim *claim);
 };
 
 /* The first member of an implementation's struct. */
@@ -89,6 +93,12 @@ void provider_class_changed(struct provider *provider, const struct node_class *
 
 /* `key` is the class's `meta.name`. The owner drops the catalog itself. */
 void provider_class_removed(struct provider *provider, const char *key);
+
+/* For implementations: `catalog` with the prices and resources that NodeOverlays give the claim's
+ * pool, which a launch must choose by. It lasts as long as `arena`. */
+const struct catalog *provider_catalog_for(const struct provider *provider,
+                                           const struct catalog *catalog,
+                                           const struct node_claim *claim, struct arena *arena);
 
 /* Start on winning the lease and stop on giving it up. Requests need a started provider. */
 void provider_start(struct provider *provider);

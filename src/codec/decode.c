@@ -41,6 +41,18 @@ static const struct {
     [KIND_STORAGE_CAPACITY] = {{"storage.k8s.io", "v1", "CSIStorageCapacity",
                                 "csistoragecapacities", true},
                                storage_capacity_decode},
+    [KIND_NODE_OVERLAY] = {{"karpenter.sh", "v1alpha1", "NodeOverlay", "nodeoverlays"},
+                           node_overlay_decode},
+    [KIND_CAPACITY_BUFFER] = {{"autoscaling.x-k8s.io", "v1beta1", "CapacityBuffer",
+                               "capacitybuffers", true},
+                              capacity_buffer_decode},
+    [KIND_POD_TEMPLATE] = {{"", "v1", "PodTemplate", "podtemplates", true}, pod_template_decode},
+    [KIND_SCALABLE_DEPLOYMENT] = {{"apps", "v1", "Deployment", "deployments", true},
+                                  pod_template_decode},
+    [KIND_SCALABLE_REPLICA_SET] = {{"apps", "v1", "ReplicaSet", "replicasets", true},
+                                   pod_template_decode},
+    [KIND_SCALABLE_STATEFUL_SET] = {{"apps", "v1", "StatefulSet", "statefulsets", true},
+                                    pod_template_decode},
 };
 
 static const struct api_kind node_classes[] = {

@@ -6,6 +6,7 @@
 #include "base/time.h"
 #include "codec/decode.h"
 #include "codec/parts.h"
+#include "model/buffer.h"
 #include "model/names.h"
 #include "model/surge.h"
 
@@ -235,6 +236,35 @@ void daemon_set_decode(struct decoder *d, const struct kind_source *source, void
     draft_decode(d, metadata, &pod_source, &draft);
     set->pod = pod_pack(&draft);
     object_give(d->arena, set->pod);
+}
+
+void pod_template_decode(struct decoder *d, const struct kind_source *source, void *object)
+{
+    struct pod_template *out = object;
+    const struct json *parent = out->meta.kind == KIND_POD_TEMPLATE ? d->root : source->spec;
+    const struct json *template = field_object(d, parent, "template");
+    const struct json *metadata = field_object(d, template, "metadata");
+    struct pod draft = {
+        .meta = {.namespace = out->meta.namespace, .name = out->meta.name, .uid = ""}};
+
+    out->generation = field_int(d, source->metadata, "generation", 0);
+    out->replicas = field_int_within(d, source->spec, "replicas", 1, 0, INT32_MAX);
+    if (!field_object(d, template, "spec"))
+        field_objection(d, template ? template : d->root, template ? "spec" : "template",
+                        "is required");
+    draft.meta.labels = field_labels(d, metadata, "labels", NULL);
+    if (!d->objection.text)
+        draft_decode(d, metadata, &(struct pod_source){field_object(d, template, "spec")}, &draft);
+    out->invalid = decoder_take_objection(d);
+    if (out->invalid)
+        return;
+
+    /* It stands for a replica that has no node and no volumes yet. */
+    draft.node_name = draft.gate = NULL;
+    draft.volume_claims = (struct texts){0};
+    draft.ephemeral_claims = 0;
+    out->pod = pod_pack(&draft);
+    object_give(d->arena, out->pod);
 }
 
 void pod_set_decode(struct decoder *d, const struct kind_source *source, void *object)

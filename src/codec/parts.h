@@ -92,9 +92,11 @@ kind_decode_fn pod_decode, daemon_set_decode, pod_set_decode, disruption_budget_
 kind_decode_fn node_decode, node_claim_decode, node_pool_decode, node_class_decode;
 kind_decode_fn volume_claim_decode, volume_decode, storage_class_decode, csi_node_decode,
     volume_attachment_decode, csi_driver_decode, storage_capacity_decode;
+kind_decode_fn node_overlay_decode, capacity_buffer_decode, pod_template_decode;
 
 /* pool_check.c: objects to whatever in a pool's template would make for claims that cannot work. */
 void pool_template_check(struct decoder *d, const struct json *template);
+void pool_requirement_check(struct decoder *d, const struct json *requirement);
 
 struct node_pool;
 

@@ -72,7 +72,7 @@ static void check_choices(struct decoder *d, const struct json *requirement)
         field_objection(d, requirement, "minValues", "is more than the number of usable values");
 }
 
-static void check_requirement(struct decoder *d, const struct json *requirement)
+void pool_requirement_check(struct decoder *d, const struct json *requirement)
 {
     const char *operation = text_of(requirement, "operator");
     const struct json *values = json_get(requirement, "values");
@@ -103,7 +103,7 @@ void pool_template_check(struct decoder *d, const struct json *template)
     check_taints(d, json_get(spec, "taints"), seen);
     check_taints(d, json_get(spec, "startupTaints"), seen);
     JSON_EACH(requirement, requirements)
-        check_requirement(d, requirement);
+        pool_requirement_check(d, requirement);
     if (json_count(requirements) > CLAIM_REQUIREMENTS_MAX)
         field_objection(d, spec, "requirements", "has more than %d entries",
                         CLAIM_REQUIREMENTS_MAX);

@@ -91,6 +91,9 @@ void manager_stop(struct manager *manager);
 /* The controller of the table's row `index`. */
 struct controller *manager_controller(const struct manager *manager, uint32_t index);
 
+/* The controller with these `ops`, or NULL. */
+struct controller *manager_find(const struct manager *manager, const struct controller_ops *ops);
+
 /* Whether the controller with these `ops` has a request out for `key`. */
 bool manager_is_busy(const struct manager *manager, const struct controller_ops *ops,
                      const char *key);

@@ -136,17 +136,21 @@ struct controller *manager_controller(const struct manager *manager, uint32_t in
     return &manager->controllers[index];
 }
 
+struct controller *manager_find(const struct manager *manager, const struct controller_ops *ops)
+{
+    for (uint32_t i = 0; i < manager->count; i++)
+        if (manager->controllers[i].spec->ops == ops)
+            return &manager->controllers[i];
+    return NULL;
+}
+
 bool manager_is_busy(const struct manager *manager, const struct controller_ops *ops,
                      const char *key)
 {
-    for (uint32_t i = 0; i < manager->count; i++) {
-        const struct controller *controller = &manager->controllers[i];
-        const struct task *task = map_get(&controller->tasks, key);
+    const struct controller *controller = manager_find(manager, ops);
+    const struct task *task = controller ? map_get(&controller->tasks, key) : NULL;
 
-        if (controller->spec->ops == ops)
-            return task && task->operation;
-    }
-    return false;
+    return task && task->operation;
 }
 
 void controller_wake(struct controller *controller, const char *key)

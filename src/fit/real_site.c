@@ -167,7 +167,8 @@ struct site *real_site_new(struct world *world, const struct host *host)
     site->gone = true;
     if (claim)
         site->catalog =
-            snapshot_find(world->snapshot, KIND_CATALOG, NULL, claim->spec.class_ref.key);
+            snapshot_catalog(world->snapshot, labels_get_text(claim->meta.labels, LABEL_NODE_POOL),
+                             claim->spec.class_ref.key);
 
     int64_t *charge = ARENA_ARRAY(world->arena, int64_t, site->menu ? site->menu->limits.count : 0);
 

@@ -21,6 +21,9 @@ static struct map *offered_resources(const struct snapshot *snapshot, struct are
     VEC_EACH(catalog, &snapshot->objects[KIND_CATALOG])
         VEC_EACH(type, &((const struct catalog *)*catalog)->types)
             note_offered(offered, type->allocatable);
+    VEC_EACH(catalog, &snapshot->pool_catalogs)
+        VEC_EACH(type, &((const struct catalog *)*catalog)->types)
+            note_offered(offered, type->overlaid);
     return offered;
 }
 
@@ -108,7 +111,7 @@ static void add_menus(struct world *world)
     VEC_EACH(object, &world->snapshot->objects[KIND_NODE_POOL]) {
         const struct node_pool *pool = (const struct node_pool *)*object;
         const struct catalog *catalog =
-            snapshot_find(world->snapshot, KIND_CATALOG, NULL, pool->spec.class_ref.key);
+            snapshot_catalog(world->snapshot, pool->meta.name, pool->spec.class_ref.key);
         const char *reason = why_idle(world, pool, catalog);
 
         if (reason) {

@@ -38,6 +38,9 @@ struct instance_type {
         uint32_t count;
     } offerings;
     uint32_t volume_limit; /* volumes that `volume_driver` can attach; 0 if unknown */
+
+    struct resources overlaid; /* the part of `capacity` that NodeOverlays have set */
+    bool repriced;             /* one has set the price of an offering */
 };
 
 /* A Node whose condition has had this status for this long is beyond waiting for. */
@@ -74,6 +77,7 @@ struct catalog {
     bool
         provisional; /* it stands in for the cloud's list: a type that it lacks may still be sold */
     struct repair_rules repair_rules; /* empty for the usual ones: see model/repair.h */
+    const char *pool;                 /* NULL, or the pool whose NodeOverlays it includes */
 };
 
 const struct instance_type *catalog_find(const struct catalog *catalog, const struct atom *name);

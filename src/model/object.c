@@ -5,7 +5,9 @@
 
 #include "base/text.h"
 #include "base/vec.h"
+#include "model/buffer.h"
 #include "model/catalog.h"
+#include "model/node_overlay.h"
 #include "model/pod.h"
 #include "model/pool.h"
 #include "model/volume.h"
@@ -34,6 +36,12 @@ static const struct {
     [KIND_STATEFUL_SET] = {"StatefulSet", sizeof(struct pod_set)},
     [KIND_CSI_DRIVER] = {"CSIDriver", sizeof(struct csi_driver)},
     [KIND_STORAGE_CAPACITY] = {"CSIStorageCapacity", sizeof(struct storage_capacity)},
+    [KIND_NODE_OVERLAY] = {"NodeOverlay", sizeof(struct node_overlay)},
+    [KIND_CAPACITY_BUFFER] = {"CapacityBuffer", sizeof(struct capacity_buffer)},
+    [KIND_POD_TEMPLATE] = {"PodTemplate", sizeof(struct pod_template)},
+    [KIND_SCALABLE_DEPLOYMENT] = {"Deployment", sizeof(struct pod_template)},
+    [KIND_SCALABLE_REPLICA_SET] = {"ReplicaSet", sizeof(struct pod_template)},
+    [KIND_SCALABLE_STATEFUL_SET] = {"StatefulSet", sizeof(struct pod_template)},
 };
 
 const char *kind_name(enum kind kind)

@@ -25,10 +25,25 @@ enum kind {
     KIND_STATEFUL_SET,
     KIND_CSI_DRIVER,
     KIND_STORAGE_CAPACITY,
+    KIND_NODE_OVERLAY,
+    KIND_CAPACITY_BUFFER,
+    KIND_POD_TEMPLATE, /* these four are a struct pod_template */
+    KIND_SCALABLE_DEPLOYMENT,
+    KIND_SCALABLE_REPLICA_SET,
+    KIND_SCALABLE_STATEFUL_SET,
     KIND_COUNT,
 };
 
 #define KIND_BIT(kind) (UINT32_C(1) << (kind))
+
+#define SCALABLE_KINDS                                                          \
+    (KIND_BIT(KIND_SCALABLE_DEPLOYMENT) | KIND_BIT(KIND_SCALABLE_REPLICA_SET) | \
+     KIND_BIT(KIND_SCALABLE_STATEFUL_SET))
+
+/* The kinds that count only with the feature gate NodeOverlay, or CapacityBuffer. */
+#define OVERLAY_KINDS KIND_BIT(KIND_NODE_OVERLAY)
+#define BUFFER_KINDS (KIND_BIT(KIND_CAPACITY_BUFFER) | KIND_BIT(KIND_POD_TEMPLATE) | SCALABLE_KINDS)
+#define GATED_KINDS (OVERLAY_KINDS | BUFFER_KINDS)
 
 /* The first member, `meta`, of every kind's struct. */
 struct object {

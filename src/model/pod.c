@@ -147,6 +147,11 @@ bool pod_is_mirror(const struct pod *pod)
     return owned_by(pod, OWNER_NODE);
 }
 
+bool pod_is_buffer(const struct pod *pod)
+{
+    return owned_by(pod, OWNER_CAPACITY_BUFFER);
+}
+
 bool pod_awaits_node(const struct pod *pod)
 {
     /* The scheduler's own nomination means that it is preempting to make room. */

@@ -12,7 +12,8 @@ enum owner_kind {
     OWNER_STATEFUL_SET,
     OWNER_DAEMON_SET,
     OWNER_JOB,
-    OWNER_NODE, /* a mirror pod */
+    OWNER_NODE,            /* a mirror pod */
+    OWNER_CAPACITY_BUFFER, /* a pod that exists only in a solve: see solve/buffers.h */
 };
 
 /* A pod's controller, interned. It is in the pod's namespace. */
@@ -113,6 +114,7 @@ bool pod_is_terminal(const struct pod *pod);
 bool pod_is_active(const struct pod *pod);
 bool pod_is_daemon(const struct pod *pod);
 bool pod_is_mirror(const struct pod *pod);
+bool pod_is_buffer(const struct pod *pod);
 
 /* Whether it waits for a node that tenon could launch. */
 bool pod_awaits_node(const struct pod *pod);

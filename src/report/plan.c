@@ -104,6 +104,8 @@ struct json *planned_claim_json(const struct planned_claim *claim, const char *n
     for (uint32_t i = 0; i < MIN(claim->alternatives.count, MAX_ALTERNATIVES); i++)
         json_append(alternatives, json_new_string(atom_text(claim->alternatives.items[i]->name)));
     set_pods(&scratch, json, claim->pods);
+    if (claim->buffered)
+        json_set_int(json, "bufferPods", claim->buffered);
     json_set(json, "requested", resources_encode(claim->used));
     json_set(json, "allocatable", resources_encode(claim->type->allocatable));
     json_set(json, "requirements", requirements_encode(claim->requirements));
@@ -172,6 +174,8 @@ static struct json *all_but_claims_json(const struct plan_report *report, const 
         json_set_string(entry, "pod", object_key(&scratch, &item->pod->meta));
         json_set_string(entry, "reason", item->reason);
     }
+    if (plan->buffers.count)
+        json_set(json, "capacityBuffers", plan_buffers_json(plan));
 
     struct json *disruptions = json_ensure_array(json, "disruptions");
 

@@ -30,6 +30,10 @@ struct json *planned_claim_json(const struct planned_claim *claim, const char *n
 
 void plan_report_table(struct buf *out, const struct plan_report *report, bool wide);
 
+/* For a plan that has CapacityBuffers. The caller owns the JSON. */
+struct json *plan_buffers_json(const struct plan *plan);
+void plan_buffers_table(const struct page *page, const struct plan *plan);
+
 /* A name for each of the plan's claims: its pool's, and a number that counts within the pool.
  * Those of the disruptions' replacements follow. */
 const char *const *plan_claim_names(struct arena *arena, const struct plan_report *report);

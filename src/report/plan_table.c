@@ -236,16 +236,20 @@ static void write_headroom(const struct page *page, const struct plan_report *re
 static void write_totals(const struct page *page, const struct plan *plan)
 {
     size_t on_new = 0;
+    size_t buffered = 0;
     size_t on_existing = 0;
 
-    VEC_EACH(claim, &plan->claims)
+    VEC_EACH(claim, &plan->claims) {
         on_new += claim->pods.count;
+        buffered += claim->buffered;
+    }
     VEC_EACH(placement, &plan->placements)
         on_existing += placement->pods.count;
     if (plan->claims.count)
-        page_say(page, "Launch %s%s%s: $%.4f an hour, $%.2f a month.",
-                 page_count(page, plan->claims.count, "node"), on_new ? " for " : "",
-                 on_new ? page_count(page, on_new, "pod") : "", plan->launch_cost,
+        page_say(page, "Launch %s%s%s%s%s: $%.4f an hour, $%.2f a month.",
+                 page_count(page, plan->claims.count, "node"), on_new || buffered ? " for " : "",
+                 on_new ? page_count(page, on_new, "pod") : "", on_new && buffered ? " and " : "",
+                 buffered ? page_count(page, buffered, "buffer pod") : "", plan->launch_cost,
                  plan->launch_cost * HOURS_PER_MONTH);
     else
         page_say(page, "Nothing to launch%s.",
@@ -272,6 +276,8 @@ void plan_report_table(struct buf *out, const struct plan_report *report, bool w
         write_claims(&page, report);
     if (plan->placements.count)
         write_placements(&page, plan);
+    if (plan->buffers.count)
+        plan_buffers_table(&page, plan);
     if (plan->unschedulable.count)
         write_unschedulable(&page, plan);
     if (report->disruptions.commands.count)

@@ -102,7 +102,7 @@ struct candidacy *candidacy_new(const struct snapshot *snapshot, struct arena *a
 
         facts->pool = (const struct node_pool *)*object;
         facts->catalog =
-            snapshot_find(snapshot, KIND_CATALOG, NULL, facts->pool->spec.class_ref.key);
+            snapshot_catalog(snapshot, facts->pool->meta.name, facts->pool->spec.class_ref.key);
         map_put(candidacy->pools, (*object)->name, facts);
     }
     VEC_EACH(host, &snapshot->hosts) {

@@ -35,11 +35,13 @@ struct resource_list {
 struct pod_list latest_guests(const struct site *site, uint32_t count, struct arena *arena)
 {
     const struct pod **pods = ARENA_ARRAY(arena, const struct pod *, count);
+    uint32_t real = 0;
 
-    for (uint32_t i = 0; i < count; i++)
-        pods[i] = site->guests.items[site->guests.count - count + i].pod;
-    pods_sort(pods, count);
-    return (struct pod_list){pods, count};
+    for (uint32_t i = site->guests.count - count; i < site->guests.count; i++)
+        if (!pod_is_buffer(site->guests.items[i].pod))
+            pods[real++] = site->guests.items[i].pod;
+    pods_sort(pods, real);
+    return (struct pod_list){pods, real};
 }
 
 static uint32_t type_index(const struct menu *menu, uint32_t option)
@@ -430,6 +432,7 @@ struct planned_claim *claims_of_round(const struct round *round, double markup, 
         claims[i] = *(const struct planned_claim *)*blank;
         claims[i].price = site->backing->price;
         claims[i].pods = latest_guests(site, site->guests.count, arena);
+        claims[i].buffered = site->guests.count - claims[i].pods.count;
         claims[i].seats = seats_of(site, arena);
         add_pods(site, &claims[i], &scratch, arena);
     }

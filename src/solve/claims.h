@@ -9,5 +9,5 @@
 struct planned_claim *claims_of_round(const struct round *round, double markup,
                                       struct arena *arena);
 
-/* The last `count` of a site's guests, in order. */
+/* The last `count` of a site's guests, in order, less those of CapacityBuffers. */
 struct pod_list latest_guests(const struct site *site, uint32_t count, struct arena *arena);

@@ -41,6 +41,10 @@ static void remove_empty(struct search *search, struct candidate *candidate)
         candidate->outcomes[METHOD_EMPTINESS] = GROUP_AT_MINIMUM;
         return;
     }
+    if (candidate->buffered) {
+        search_remove_buffered(search, candidate);
+        return;
+    }
     trial_skip(&trial, search, candidate);
 
     struct disruption command = trial_command(&trial, REASON_EMPTY, INFINITY);
@@ -75,6 +79,14 @@ static bool replace_drifted(struct search *search, struct candidate *candidate,
     if (trial_failure(&trial)) {
         trial_take_back(&trial);
         trial_run(&trial, search, only, &rules->any);
+    }
+
+    /* Room for a buffer is no reason to keep a node that has drifted. */
+    if (candidate->buffered && trial_failure(&trial)) {
+        trial_take_back(&trial);
+        candidate->pod_count -= candidate->buffered;
+        trial_run(&trial, search, only, &rules->any);
+        candidate->pod_count += candidate->buffered;
     }
 
     const char *failure = trial_failure(&trial);
@@ -170,9 +182,11 @@ static void search_drift(struct search *search, const struct candidates *candida
 
 static void search_emptiness(struct search *search, const struct candidates *candidates)
 {
-    VEC_EACH(candidate, candidates)
-        if ((*candidate)->allowed[METHOD_EMPTINESS])
-            remove_empty(search, *candidate);
+    /* Those that keep no buffer's room go first, before any is moved onto them. */
+    for (int buffered = 0; buffered <= 1; buffered++)
+        VEC_EACH(candidate, candidates)
+            if ((*candidate)->allowed[METHOD_EMPTINESS] && ((*candidate)->buffered > 0) == buffered)
+                remove_empty(search, *candidate);
 }
 
 static void recheck(struct search *search)

@@ -1,6 +1,7 @@
 /* What the solver decides. A plan lives in an arena and borrows from its snapshot. */
 #pragma once
 
+#include "model/buffer.h"
 #include "model/catalog.h"
 #include "model/pool.h"
 #include "state/snapshot.h"
@@ -34,6 +35,7 @@ struct planned_claim {
     } alternatives;
 
     struct pod_list pods;
+    uint32_t buffered; /* how many pods of CapacityBuffers it has room for besides */
     struct seats seats;
     struct resources requests; /* the pods', and the least that any type's DaemonSets take */
     struct resources used;     /* the pods', and what the DaemonSets of `type` take */
@@ -66,10 +68,27 @@ struct static_steps {
     uint32_t capacity;
 };
 
+/* Where the room for one CapacityBuffer's pods is. */
+struct buffer_account {
+    const struct capacity_buffer *buffer;
+    const struct pod_template *template; /* NULL if it is missing */
+    struct buffer_size size;
+    uint32_t ready;           /* on initialized nodes */
+    uint32_t starting;        /* on nodes that are on their way */
+    uint32_t launching;       /* on the plan's claims */
+    const char *why_unplaced; /* NULL unless that leaves some */
+};
+
+struct buffer_accounts {
+    struct buffer_account *items;
+    uint32_t count;
+};
+
 struct plan {
     VEC(struct planned_claim) claims;
     VEC(struct placement) placements;
     VEC(struct unschedulable) unschedulable;
+    struct buffer_accounts buffers;
 
     double launch_cost; /* of `claims`, in dollars per hour */
     double lower_bound; /* no set of new nodes holds the same pods for less */

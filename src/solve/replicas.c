@@ -4,7 +4,7 @@
 
 bool replicas_matter(const struct pod *pod)
 {
-    return pod->owner && !pod_is_daemon(pod) && !pod_is_mirror(pod);
+    return pod->owner && !pod_is_daemon(pod) && !pod_is_mirror(pod) && !pod_is_buffer(pod);
 }
 
 static struct site_list *sites_of(const struct replica_index *index, const struct owner *owner)

@@ -3,6 +3,7 @@
 #include "solve/search.h"
 #include "base/text.h"
 #include "model/names.h"
+#include "solve/buffers.h"
 #include "solve/static_pool.h"
 #include "solve/waiting.h"
 
@@ -193,6 +194,10 @@ void search_init(struct search *search)
         pods_sort(pods.items + first, pods.count - first);
     }
 
+    uint32_t real = pods.count;
+
+    buffers_add_pods(search->snapshot, &pods, search->scratch, search->scratch);
+
     struct fit_options fit = solver_fit_options(&search->options->solve);
     struct group **groups = ARENA_ARRAY(search->scratch, struct group *, pods.count);
 
@@ -200,9 +205,14 @@ void search_init(struct search *search)
         world_new(search->snapshot, &fit, pods.items, pods.count, groups, search->scratch);
     search->replicas = replicas_index(search->world);
     link_candidates(search, pods.items + waiting, groups + waiting);
-    round_note_replicas(round_run(search->world,
-                                  &(struct round_request){pods.items, groups, waiting},
-                                  search->scratch),
-                        &search->replicas);
+
+    struct round *round = round_run(
+        search->world, &(struct round_request){pods.items, groups, waiting}, search->scratch);
+
+    round_note_replicas(round, &search->replicas);
+    if (pods.count > real)
+        search_settle_buffers(
+            search, round,
+            (struct round_request){pods.items + real, groups + real, pods.count - real});
     keep_headroom(search);
 }

@@ -18,6 +18,7 @@ struct candidate {
     const struct pod *const *pods; /* that would have to move */
     struct group *const *groups;
     uint32_t pod_count;
+    uint32_t buffered; /* how many of them, the last, are CapacityBuffers' */
 
     double price;
     double value; /* what its pods would cost on perfectly packed nodes */
@@ -53,7 +54,8 @@ struct search {
     struct map *ledgers;
     struct world *world;
     struct replica_index replicas;
-    double *values; /* of one pod of each group */
+    double *values;                       /* of one pod of each group */
+    struct site_list buffer_destinations; /* made on first use */
 
     struct static_steps statics; /* `snapshot` shows their surplus as leaving */
     struct static_supply supply;
@@ -98,6 +100,15 @@ void search_note(struct search *search, struct candidate *candidate, enum disrup
 /* The real sites that displaced pods may count on. */
 struct site_list search_destinations(struct search *search,
                                      bool (*suits)(struct search *, const struct site *));
+
+/* search_buffers.c */
+
+/* Finds room for the buffers' pods after the round `waiting`, and adds them to the candidates. */
+void search_settle_buffers(struct search *search, struct round *waiting,
+                           struct round_request request);
+
+/* Removes an empty candidate that keeps room for buffers, if that room can be had for less. */
+void search_remove_buffered(struct search *search, struct candidate *candidate);
 
 /* trial.c */
 

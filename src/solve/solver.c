@@ -4,6 +4,7 @@
 
 #include "fit/why.h"
 #include "solve/bound.h"
+#include "solve/buffers.h"
 #include "solve/claims.h"
 #include "solve/static_launch.h"
 #include "solve/static_pool.h"
@@ -52,8 +53,12 @@ static int compare_claims(const void *left, const void *right)
 
     if (a->pool != b->pool)
         return object_compare(&a->pool->meta, &b->pool->meta);
-    return a->price != b->price ? COMPARE(b->price, a->price)
-                                : object_compare(&a->pods.items[0]->meta, &b->pods.items[0]->meta);
+    if (a->price != b->price)
+        return COMPARE(b->price, a->price);
+    if (!a->pods.count || !b->pods.count)
+        return a->pods.count != b->pods.count ? COMPARE(b->pods.count, a->pods.count)
+                                              : COMPARE(b->buffered, a->buffered);
+    return object_compare(&a->pods.items[0]->meta, &b->pods.items[0]->meta);
 }
 
 static void list_claims(struct plan *plan, const struct round *round, struct arena *arena)
@@ -65,6 +70,15 @@ static void list_claims(struct plan *plan, const struct round *round, struct are
         plan->launch_cost += claim->price;
     VEC_EACH(site, &round->planned)
         plan->spot_prices_assumed |= backing_spot_price_is_assumed((*site)->backing);
+}
+
+static void list_placements(struct plan *plan, const struct world *world, struct arena *arena)
+{
+    VEC_EACH(site, &world->sites)
+        if ((*site)->guests.count)
+            vec_push_in(arena, &plan->placements,
+                        (struct placement){(*site)->host,
+                                           latest_guests(*site, (*site)->guests.count, arena)});
 }
 
 struct fit_options solver_fit_options(const struct solve_options *options)
@@ -79,7 +93,9 @@ static struct plan *plan_pods(const struct snapshot *snapshot, const struct solv
     SCOPED_ARENA(scratch);
     struct plan *plan = ARENA_NEW(arena, struct plan);
     struct pod_vector pods = pods_waiting(snapshot, &scratch);
+    uint32_t real = pods.count;
 
+    plan->buffers = buffers_add_pods(snapshot, &pods, &scratch, arena);
     list_gated(plan, snapshot, arena);
     if (!pods.count)
         return plan;
@@ -91,24 +107,29 @@ static struct plan *plan_pods(const struct snapshot *snapshot, const struct solv
     struct round_request request = {
         .pods = pods.items,
         .groups = groups,
-        .count = pods.count,
+        .count = real,
         .replicas = options->huddle_replicas ? NULL : &replicas,
-        .effort = BASE_EFFORT + (uint64_t)EFFORT_PER_POD * pods.count,
+        .effort = BASE_EFFORT + (uint64_t)EFFORT_PER_POD * real,
     };
-    const struct round *round = round_run(world, &request, &scratch);
+    struct round *round = round_run(world, &request, &scratch);
 
-    list_claims(plan, round, arena);
-    plan->lower_bound = bound_for_guests(world, &round->planned);
-    VEC_EACH(site, &world->sites)
-        if ((*site)->guests.count)
-            vec_push_in(arena, &plan->placements,
-                        (struct placement){(*site)->host,
-                                           latest_guests(*site, (*site)->guests.count, arena)});
+    list_placements(plan, world, arena);
     VEC_EACH(batch, &round->batches)
         list_unschedulable(plan, world, *batch, arena);
     VEC_EACH(batch, &round->refused)
         list_unschedulable(plan, world, *batch, arena);
     vec_sort(&plan->unschedulable, compare_unschedulable);
+    if (pods.count > real) {
+        const struct round *spare = buffers_place(
+            round, (struct round_request){pods.items + real, groups + real, pods.count - real},
+            &scratch);
+
+        buffers_explain(spare, arena);
+        VEC_EACH(site, &spare->planned)
+            vec_push_in(&scratch, &round->planned, *site);
+    }
+    list_claims(plan, round, arena);
+    plan->lower_bound = bound_for_guests(world, &round->planned);
     return plan;
 }
 

@@ -18,7 +18,7 @@ struct solve_options {
 struct fit_options solver_fit_options(const struct solve_options *options);
 
 /* Brings static pools to their replicas, then places the provisionable pods, and those that must
- * leave a node that is going away.
+ * leave a node that is going away, then makes room for the CapacityBuffers.
  *
  * Equal snapshots yield equal plans. A pod that fits nowhere appears in the plan with its
  * reason. It may run on any thread. */

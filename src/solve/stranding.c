@@ -42,12 +42,14 @@ struct rehearsal {
     VEC(struct mover) movers;
 };
 
-/* Drains evict the largest pods first. */
+/* Drains evict the largest pods first. Buffers get what is left. */
 static int compare_movers(const void *left, const void *right)
 {
     const struct group *a = ((const struct mover *)left)->group;
     const struct group *b = ((const struct mover *)right)->group;
 
+    if (pod_is_buffer(a->sample) != pod_is_buffer(b->sample))
+        return pod_is_buffer(a->sample) ? 1 : -1;
     for (int axis = AXIS_CPU; axis <= AXIS_MEMORY; axis++)
         if (a->need[axis] != b->need[axis])
             return COMPARE(b->need[axis], a->need[axis]);
@@ -198,6 +200,8 @@ double trial_stranded_cost(struct trial *trial)
     double worst = 0;
 
     list_movers(&rehearsal);
+    if (!rehearsal.movers.count || pod_is_buffer(rehearsal.movers.items[0].group->sample))
+        return 0; /* the scheduler has no part in it */
     for (enum habit habit = 0; habit < HABIT_COUNT; habit++)
         worst = fmax(worst, rehearse(&rehearsal, habit));
     return worst;

@@ -74,6 +74,9 @@ static const char *describe_left(struct trial *trial, const struct batch *batch)
     struct arena *arena = &trial->arena;
     const char *pod = object_key(arena, &vec_last(&batch->waiting)->meta);
 
+    if (pod_is_buffer(vec_last(&batch->waiting)))
+        return arena_printf(arena, "CapacityBuffer %s would lose its room: %s", pod,
+                            why_unschedulable(trial->search->world, batch->group, arena));
     if (batch->group->original != batch->group)
         return arena_printf(arena, "pod %s has nowhere to go that keeps its replicas in two zones",
                             pod);
@@ -131,12 +134,11 @@ struct disruption trial_command(const struct trial *trial, enum disruption_reaso
 {
     struct arena *arena = trial->search->arena;
     const struct host **hosts = ARENA_ARRAY(arena, const struct host *, trial->candidates.count);
-    const struct pod **pods =
-        arena_copy(arena, trial->pods.items, trial->pods.count, sizeof(void *));
+    const struct pod **pods = ARENA_ARRAY(arena, const struct pod *, trial->pods.count);
     struct disruption command = {
         .reason = reason,
         .hosts = {hosts, trial->candidates.count},
-        .pods = {pods, trial->pods.count},
+        .pods = {pods},
         .price = trial->price,
         .savings = trial->price - trial->replacement_cost,
     };
@@ -144,7 +146,10 @@ struct disruption trial_command(const struct trial *trial, enum disruption_reaso
     for (uint32_t i = 0; i < trial->candidates.count; i++)
         hosts[i] = trial->candidates.items[i]->host;
     sort_array((void *)hosts, command.hosts.count, sizeof(void *), compare_hosts);
-    pods_sort(pods, trial->pods.count);
+    VEC_EACH(pod, &trial->pods)
+        if (!pod_is_buffer(*pod))
+            pods[command.pods.count++] = *pod;
+    pods_sort(pods, command.pods.count);
     command.replacements.items = claims_of_round(trial->round, markup, arena);
     command.replacements.count = command.replacements.capacity = trial->round->planned.count;
     list_placements(trial, &command);

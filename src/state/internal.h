@@ -28,6 +28,7 @@ struct state {
     struct host_index hosts;
     struct table amendments[KIND_COUNT];
     VEC(struct feed *) feeds;
+    struct pool_catalogs *pool_catalogs;
 
     VEC(struct observer) observers;
     VEC(struct change) changes; /* not yet announced */
@@ -60,3 +61,10 @@ typedef VEC(const struct host *) host_vec;
 
 /* The hosts that plans and limits go by, in a snapshot's order. The caller frees the vector. */
 host_vec state_counted_hosts(const struct state *state);
+
+struct pool_catalogs *pool_catalogs_new(void);
+void pool_catalogs_free(struct pool_catalogs *catalogs);
+
+/* Hears of each change to what readers see. */
+void pool_catalogs_note(struct pool_catalogs *catalogs, const struct object *before,
+                        const struct object *after);

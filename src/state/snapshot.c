@@ -2,8 +2,11 @@
 #include "state/snapshot.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
+#include "model/catalog.h"
 #include "model/object_sort.h"
 #include "state/internal.h"
+#include "state/pool_catalogs.h"
 
 static int compare_objects(const void *a, const void *b)
 {
@@ -28,6 +31,25 @@ void state_set_gates(struct state *state, struct gates gates)
     state->gates = gates;
 }
 
+static struct object_list pin_pool_catalogs(const struct state *state)
+{
+    VEC(const struct object *) pinned = {0};
+    struct object_list changed = state_pool_catalogs(state);
+
+    VEC_EACH(catalog, &changed) {
+        object_retain(*catalog);
+        vec_push(&pinned, *catalog);
+    }
+    return (struct object_list){pinned.items, pinned.count};
+}
+
+static void unpin(struct object_list objects)
+{
+    VEC_EACH(object, &objects)
+        object_release(*object);
+    free((void *)objects.items);
+}
+
 struct snapshot *snapshot_take(struct state *state, int64_t now_ms)
 {
     struct snapshot *snapshot = NEW(struct snapshot);
@@ -41,6 +63,7 @@ struct snapshot *snapshot_take(struct state *state, int64_t now_ms)
         if (kind != KIND_NODE && kind != KIND_NODE_CLAIM)
             snapshot->objects[kind] =
                 pin_objects(kind == KIND_POD ? &state->unbound : &state->shown[kind]);
+    snapshot->pool_catalogs = pin_pool_catalogs(state);
     return snapshot;
 }
 
@@ -51,11 +74,9 @@ void snapshot_free(struct snapshot *snapshot)
     VEC_EACH(host, &snapshot->hosts)
         host_release(*host);
     free((void *)snapshot->hosts.items);
-    for (int kind = 0; kind < KIND_COUNT; kind++) {
-        VEC_EACH(object, &snapshot->objects[kind])
-            object_release(*object);
-        free((void *)snapshot->objects[kind].items);
-    }
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        unpin(snapshot->objects[kind]);
+    unpin(snapshot->pool_catalogs);
     free(snapshot);
 }
 
@@ -73,4 +94,16 @@ const void *snapshot_find(const struct snapshot *snapshot, enum kind kind,
                                               list->count, sizeof(void *), compare_objects);
 
     return found ? *found : NULL;
+}
+
+const struct catalog *snapshot_catalog(const struct snapshot *snapshot, const char *pool,
+                                       const char *class_key)
+{
+    VEC_EACH(object, &snapshot->pool_catalogs) {
+        const struct catalog *catalog = (const struct catalog *)*object;
+
+        if (text_equal(catalog->pool, pool) && text_equal(catalog->meta.name, class_key))
+            return catalog;
+    }
+    return snapshot_find(snapshot, KIND_CATALOG, NULL, class_key);
 }

@@ -27,6 +27,7 @@ struct snapshot {
     /* KIND_POD lists only the pods that have no node and are not terminal. KIND_NODE and
      * KIND_NODE_CLAIM are empty: see `hosts`. */
     struct object_list objects[KIND_COUNT];
+    struct object_list pool_catalogs; /* those that NodeOverlays have changed, by pool */
     struct gates gates;
 };
 
@@ -41,3 +42,8 @@ void snapshot_free(struct snapshot *snapshot);
 /* The kind's struct, or NULL. */
 const void *snapshot_find(const struct snapshot *snapshot, enum kind kind,
                           const struct atom *namespace, const char *name);
+
+/* What a class offers to the pool of this name, which may be NULL, with the NodeOverlays applied.
+ * NULL if the class has no catalog. */
+const struct catalog *snapshot_catalog(const struct snapshot *snapshot, const char *pool,
+                                       const char *class_key);

@@ -12,6 +12,7 @@ struct state *state_new(struct interner *interner)
     struct state *state = NEW(struct state);
 
     state->interner = interner;
+    state->pool_catalogs = pool_catalogs_new();
     return state;
 }
 
@@ -20,6 +21,7 @@ void state_free(struct state *state)
     if (!state)
         return;
     overlay_done(state);
+    pool_catalogs_free(state->pool_catalogs);
     host_index_done(&state->hosts);
     object_set_done(&state->unbound);
     for (int kind = 0; kind < KIND_COUNT; kind++)
@@ -55,6 +57,7 @@ static void replace(struct state *state, const struct object *before, const stru
     if (is_unbound_pod(before) || is_unbound_pod(after))
         object_set_assign(&state->unbound, name, is_unbound_pod(after) ? after : NULL);
     host_index_update(&state->hosts, before, after);
+    pool_catalogs_note(state->pool_catalogs, before, after);
 }
 
 /* An object that gains its UID is still the same one. */

@@ -26,6 +26,12 @@ static const struct kube_resource stateful_sets = {"apps", "v1", "statefulsets",
 static const struct kube_resource csi_drivers = {"storage.k8s.io", "v1", "csidrivers", "CSIDriver"};
 static const struct kube_resource storage_capacities = {
     "storage.k8s.io", "v1", "csistoragecapacities", "CSIStorageCapacity"};
+static const struct kube_resource node_overlays = {"karpenter.sh", "v1alpha1", "nodeoverlays",
+                                                   "NodeOverlay"};
+static const struct kube_resource capacity_buffers = {"autoscaling.x-k8s.io", "v1beta1",
+                                                      "capacitybuffers", "CapacityBuffer"};
+static const struct kube_resource pod_templates = {"", "v1", "podtemplates", "PodTemplate"};
+static const struct kube_resource deployments = {"apps", "v1", "deployments", "Deployment"};
 
 struct unreadable {
     bool stood_in;
@@ -55,6 +61,7 @@ struct cluster_sync {
     struct kube_cluster *cluster;
     struct state *state;
     VEC(struct source *) sources;
+    uint32_t withheld;  /* KIND_BITs */
     struct timer check; /* whether to call the waiters */
     VEC(struct waiter) waiters;
 };
@@ -203,8 +210,14 @@ static const struct source *find_source(const struct cluster_sync *sync, enum ki
     return NULL;
 }
 
+void cluster_sync_withhold(struct cluster_sync *sync, uint32_t kinds)
+{
+    sync->withheld |= kinds;
+}
+
 void cluster_sync_follow(struct cluster_sync *sync, uint32_t kinds)
 {
+    kinds &= ~sync->withheld;
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         const struct kube_resource *resource = kind_resource(kind);
 
@@ -364,6 +377,12 @@ const struct kube_resource *kind_resource(enum kind kind)
         [KIND_STATEFUL_SET] = &stateful_sets,
         [KIND_CSI_DRIVER] = &csi_drivers,
         [KIND_STORAGE_CAPACITY] = &storage_capacities,
+        [KIND_NODE_OVERLAY] = &node_overlays,
+        [KIND_CAPACITY_BUFFER] = &capacity_buffers,
+        [KIND_POD_TEMPLATE] = &pod_templates,
+        [KIND_SCALABLE_DEPLOYMENT] = &deployments,
+        [KIND_SCALABLE_REPLICA_SET] = &replica_sets,
+        [KIND_SCALABLE_STATEFUL_SET] = &stateful_sets,
     };
 
     return resources[kind];

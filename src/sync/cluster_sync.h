@@ -24,6 +24,9 @@ struct state *cluster_sync_state(const struct cluster_sync *sync);
  * one resource, and are passed over. */
 void cluster_sync_follow(struct cluster_sync *sync, uint32_t kinds);
 
+/* From now on, cluster_sync_follow passes over these KIND_BITs too. */
+void cluster_sync_withhold(struct cluster_sync *sync, uint32_t kinds);
+
 /* Follows a kind that it does not yet, but only the objects that a field selector picks. */
 void cluster_sync_follow_some(struct cluster_sync *sync, enum kind kind, const char *fields);
 

@@ -42,6 +42,8 @@ static const struct {
     {"karpenter.sh/", "NodePool", "karpenter.sh/v1 NodePool"},
     {"karpenter.sh/", "Machine", "karpenter.sh/v1 NodeClaim"},
     {"karpenter.sh/", "NodeClaim", "karpenter.sh/v1 NodeClaim"},
+    {"karpenter.sh/", "NodeOverlay", "karpenter.sh/v1alpha1 NodeOverlay"},
+    {"autoscaling.x-k8s.io/", "CapacityBuffer", "autoscaling.x-k8s.io/v1beta1 CapacityBuffer"},
     {"karpenter.k8s.aws/", "AWSNodeTemplate", "karpenter.k8s.aws/v1 EC2NodeClass"},
     {"karpenter.k8s.aws/", "EC2NodeClass", "karpenter.k8s.aws/v1 EC2NodeClass"},
     {"karpenter.k8s.aws/", "NodePool", "karpenter.sh/v1 NodePool"},
@@ -76,10 +78,16 @@ void files_free(struct files *files)
     free(files);
 }
 
+/* Workloads wait as JSON, and become the model's kinds only where they are needed. */
+static bool is_read_directly(enum kind kind)
+{
+    return !kind_is_pod_set(kind) && !(SCALABLE_KINDS & KIND_BIT(kind));
+}
+
 static bool classify(const char *api_version, struct manifest *manifest, bool *namespaced)
 {
     if (api_kind_find(api_version, manifest->kind_name, &manifest->model_kind) &&
-        !kind_is_pod_set(manifest->model_kind)) {
+        is_read_directly(manifest->model_kind)) {
         *namespaced = api_kind_of(manifest->model_kind)->namespaced;
         return true;
     }
@@ -118,7 +126,7 @@ static const char *guess_kind(const char *api_version, const char *name)
     for (size_t i = 0; i < LENGTH(file_kinds); i++)
         guess_offer(&guess, file_kinds[i].name);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (api_kind_of(kind)->name && !kind_is_pod_set(kind))
+        if (api_kind_of(kind)->name && is_read_directly(kind))
             guess_offer(&guess, api_kind_of(kind)->name);
     guess_offer(&guess, "EC2NodeClass");
     if (guess.best &&
@@ -143,8 +151,7 @@ static bool skip_unknown(struct files *files, const struct manifest *manifest,
     if (meant)
         manifest_warn_at(files, manifest, json_get(manifest->json, "kind"),
                          "unknown kind, skipped; did you mean %s?", meant);
-    if ((text_starts_with(api_version, "batch/") && text_equal(name, "CronJob")) ||
-        (text_starts_with(api_version, "karpenter.sh/") && text_equal(name, "NodeOverlay")))
+    if (text_starts_with(api_version, "batch/") && text_equal(name, "CronJob"))
         manifest_warn(files, manifest, "the plan leaves out every %s", name);
     return true;
 }
@@ -257,6 +264,8 @@ static bool add_object_take(const struct source *source, struct json *json, stru
         return skip_unknown(files, &draft, api_version, err);
     if (!identify(files, &draft, namespaced, err))
         return manifest_blame(&draft, err);
+    if (gated_is_off(files, &draft))
+        return true;
     if (++files->objects > FILES_MAX_OBJECTS)
         return error_set(err, ERROR_INVALID, "the input may hold at most %d objects",
                          FILES_MAX_OBJECTS) ||
@@ -419,7 +428,7 @@ bool files_finish(struct files *files, struct error *err)
             !finish_pod_source(files, *manifest, err))
             return false;
     return workloads_add_replicas(files, err) && add_implied_namespaces(files, err) &&
-           catalogs_add(files, err);
+           catalogs_add(files, err) && gated_finish(files, err);
 }
 
 void files_begin_edits(struct files *files)

@@ -9,6 +9,9 @@
 #define FILES_MAX_WARNINGS 100    /* about fields */
 #define FILES_MAX_PODS 2000000    /* that workloads add; their volume claims count as pods too */
 
+/* Marks a workload that is there only to shape a CapacityBuffer: it adds no pods. */
+#define ANNOTATION_TEMPLATE_ONLY "tenon.sh/template-only"
+
 struct files_options {
     double spot_discount;
     const struct json *kwok_types; /* NULL for the default ones */
@@ -18,6 +21,7 @@ struct files_options {
     void *context;
 
     const struct json *catalog; /* a catalog file's contents, to replace the built-in types */
+    uint32_t gated_off;         /* those of GATED_KINDS to leave out, with a warning */
 };
 
 struct files;

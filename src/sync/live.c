@@ -1,14 +1,20 @@
 #include "sync/live.h"
 
+#include "base/alloc.h"
+#include "base/map.h"
+#include "base/text.h"
 #include "codec/decode.h"
 #include "kube/informer.h"
+#include "model/buffer.h"
 #include "net/loop.h"
+#include "sync/cluster_sync.h"
 #include "sync/leaders.h"
 
 enum need {
     NEEDED,
     IF_SERVED,    /* its CRD may be missing */
     IF_PERMITTED, /* only DaemonSets and added manifests depend on it, so it may be denied */
+    TEMPLATES,    /* needed, but only those that CapacityBuffers refer to */
 };
 
 /* Pods come first: then whatever was made for one of them is seen too. */
@@ -33,19 +39,19 @@ static const struct kube_resource workload_kinds[] = {
     {"batch", "v1", "jobs", "Job"},
 };
 
-static const struct kube_resource node_overlays = {"karpenter.sh", "v1alpha1", "nodeoverlays",
-                                                   "NodeOverlay"};
-
 struct session {
     const struct live_reader *reader;
     struct loop *loop;
     struct kube_cluster *cluster;
+    struct map
+        *templates; /* that CapacityBuffers refer to: each "Kind", and "Kind/namespace/name" */
 };
 
 struct listing {
     const struct session *session;
     struct kube_informer *informer;
     struct error error;
+    bool templates_only; /* pass on no object but those that the buffers refer to */
     bool has_items;
     bool reader_failed;
 };
@@ -68,16 +74,62 @@ static void on_begin(void *context)
     finish(listing);
 }
 
+static char *template_key(const char *kind, const struct json *neighbour, const char *name)
+{
+    const char *namespace = kube_metadata(neighbour, "namespace");
+
+    return xprintf("%s/%s/%s", kind, *namespace ? namespace : "default", name);
+}
+
+static void note_template(const struct session *session, const struct json *object)
+{
+    if (!text_equal(json_string(json_get(object, "kind")), kind_name(KIND_CAPACITY_BUFFER)))
+        return;
+
+    const struct json *scalable = json_at(object, "spec.scalableRef");
+    const struct json *reference = scalable ? scalable : json_at(object, "spec.podTemplateRef");
+    const char *kind = json_string_or(json_get(scalable, "kind"), kind_name(KIND_POD_TEMPLATE));
+    AUTO_FREE char *key =
+        template_key(kind, object, json_string_or(json_get(reference, "name"), ""));
+
+    map_put(session->templates, kind, session->templates);
+    map_put(session->templates, key, session->templates);
+}
+
+/* Whether a buffer refers to it. The cluster has made a workload's pods, so it is marked. */
+static bool mark_template(const struct session *session, struct json *object)
+{
+    const char *kind = json_string_or(json_get(object, "kind"), "");
+    enum kind scalable = KIND_COUNT;
+
+    if (!map_get(session->templates, kind))
+        return false;
+
+    AUTO_FREE char *key = template_key(kind, object, kube_metadata(object, "name"));
+
+    if (!map_get(session->templates, key))
+        return false;
+    if (buffer_scalable_kind(kind, &scalable))
+        json_set_string(json_ensure_object(object, "metadata.annotations"),
+                        ANNOTATION_TEMPLATE_ONLY, "true");
+    return true;
+}
+
 static void on_object(void *context, enum kube_change change, struct json *object)
 {
     struct listing *listing = context;
     const struct live_reader *reader = listing->session->reader;
-    struct json *own = json_new_object();
 
     (void)change;
     listing->has_items = true;
     if (reader->surroundings)
         surroundings_note(reader->surroundings, object);
+    note_template(listing->session, object);
+    if (!mark_template(listing->session, object) && listing->templates_only)
+        return;
+
+    struct json *own = json_new_object();
+
     while (json_first(object)) {
         struct json *member = json_first(object);
         SCOPED_BUF(key);
@@ -108,7 +160,7 @@ static bool list(const struct session *session, const struct kube_resource *reso
                  enum need need, struct error *err)
 {
     static const struct kube_informer_handler handler = {on_begin, on_object, on_end, on_failure};
-    struct listing listing = {session};
+    struct listing listing = {session, .templates_only = need == TEMPLATES};
     enum error_kind kind = ERROR_NONE;
 
     listing.informer =
@@ -121,7 +173,9 @@ static bool list(const struct session *session, const struct kube_resource *reso
     }
     if (kind == ERROR_NONE || (kind == ERROR_NOT_FOUND && need != NEEDED))
         return true;
-    if (kind == ERROR_DENIED && need == IF_PERMITTED) {
+    if (kind == ERROR_DENIED &&
+        (need == IF_PERMITTED ||
+         (need == TEMPLATES && !(session->reader->gated_on & BUFFER_KINDS)))) {
         error_set(&listing.error, kind, "not permitted to list %s; going on without them",
                   resource->plural);
         session->reader->warn(session->reader->context, listing.error.text);
@@ -132,6 +186,26 @@ static bool list(const struct session *session, const struct kube_resource *reso
 
     *err = listing.error;
     return error_wrap(err, "cannot read the cluster (%s)", config->source);
+}
+
+static bool list_gated(const struct session *session, struct error *err)
+{
+    const struct live_reader *reader = session->reader;
+    bool ok = true;
+
+    VEC_EACH(other, &reader->others)
+        note_template(session, *other);
+    for (enum kind kind = KIND_NODE_OVERLAY; kind <= KIND_CAPACITY_BUFFER && ok; kind++)
+        ok = list(session, kind_resource(kind),
+                  reader->gated_on & KIND_BIT(kind) ? IF_SERVED : IF_PERMITTED, err);
+    for (enum kind kind = KIND_POD_TEMPLATE; kind <= KIND_SCALABLE_STATEFUL_SET && ok; kind++) {
+        bool comes_anyway = reader->workloads && (kind == KIND_SCALABLE_DEPLOYMENT ||
+                                                  kind == KIND_SCALABLE_STATEFUL_SET);
+
+        if (map_get(session->templates, kind_name(kind)) && !comes_anyway)
+            ok = list(session, kind_resource(kind), TEMPLATES, err);
+    }
+    return ok;
 }
 
 static bool list_all(const struct session *session, struct error *err)
@@ -147,7 +221,7 @@ static bool list_all(const struct session *session, struct error *err)
     ok = ok && list(session, &KUBE_EC2_NODE_CLASSES, IF_SERVED, err) &&
          list(session, &KUBE_KWOK_NODE_CLASSES, IF_PERMITTED, err) &&
          list(session, &KUBE_CLUSTER_API_NODE_CLASSES, IF_PERMITTED, err) &&
-         list(session, &node_overlays, IF_PERMITTED, err);
+         list_gated(session, err);
     for (size_t i = 0; i < LENGTH(admission_kinds) && ok; i++)
         ok = list(session, &admission_kinds[i], IF_PERMITTED, err);
     for (size_t i = 0; i < LENGTH(workload_kinds) && ok && session->reader->workloads; i++)
@@ -189,7 +263,8 @@ bool live_read(const struct kube_config_sources *sources, const struct live_read
     if (!config)
         return error_wrap(err, "no cluster to read");
 
-    struct session session = {reader, loop_new(err)};
+    CLEANUP(map_done) struct map templates = {0};
+    struct session session = {reader, loop_new(err), .templates = &templates};
 
     if (!session.loop) {
         kube_config_free(config);

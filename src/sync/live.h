@@ -12,6 +12,13 @@ struct live_reader {
     void *context;
     bool workloads;                    /* also list Deployments, StatefulSets and Jobs */
     struct surroundings *surroundings; /* to fill in, or NULL */
+
+    /* Optional: objects from elsewhere. The CapacityBuffers among them get their templates too. */
+    struct {
+        const struct json *const *items;
+        uint32_t count;
+    } others;
+    uint32_t gated_on; /* those of GATED_KINDS that it cannot do without */
 };
 
 /* Lists each kind that a plan depends on, page by page. A custom kind may be missing. */

@@ -147,7 +147,7 @@ static bool add_live(void *context, struct json *live, struct error *err)
         warn_if_not_ready(overlay, live);
     if (text_equal(kind, "NodePool") && namesake)
         note_seen_hash(overlay, live);
-    if (!namesake && !is_workload(kind))
+    if (!namesake && (!is_workload(kind) || workload_is_template_only(live)))
         return files_add_object_take(overlay->files, ORIGIN, live, err);
     for (; namesake; namesake = namesake->earlier)
         inherit(namesake->object, live);
@@ -160,15 +160,21 @@ bool live_add_to_files(struct files *files, const struct kube_config_sources *so
 {
     SCOPED_ARENA(arena);
     struct overlay overlay = {files, &arena, .by_key = map_new_in(&arena)};
-    struct live_reader reader = {add_live, warn, &overlay, .surroundings = surroundings};
+    struct live_reader reader = {add_live, warn, &overlay, .surroundings = surroundings,
+                                 .gated_on = GATED_KINDS & ~files->options.gated_off};
+    VEC(const struct json *) others = {0};
     bool ok = true;
 
     files_divert(files, hold, &overlay);
     VEC_EACH(path, &paths)
         ok = ok && files_add_path(files, *path, err);
     files_divert(files, NULL, NULL);
-    VEC_EACH(held, &overlay.held)
+    VEC_EACH(held, &overlay.held) {
         reader.workloads |= is_workload(kind_of((*held)->object));
+        vec_push_in(&arena, &others, (*held)->object);
+    }
+    reader.others.items = others.items;
+    reader.others.count = others.count;
     ok = ok && live_read(sources, &reader, err);
     files_begin_edits(files);
     VEC_EACH(held, &overlay.held) {

@@ -70,6 +70,9 @@ static const struct rule pod_spec[] = {
     {0},
 };
 
+static const struct rule pod_template[] = {{"metadata", metadata}, {"spec", pod_spec}, {0}};
+static const struct rule scalable[] = {{"spec", ONLY({"replicas"}, {"template", pod_template})}, {0}};
+
 static const struct rule pod_status[] = {
     {"phase"}, {"startTime"}, {"nominatedNodeName"}, {"conditions", conditions},
     {"containerStatuses", container_status, .drops_bare_items = true},
@@ -111,14 +114,15 @@ static const struct rule kinds[] = {
                       {"status", ONLY({"resources"}, {"nodes"}, {"nodeClassObservedGeneration"},
                                       {"conditions", conditions})})},
     {"NodeOverlay", ONLY({"spec"})},
+    {"CapacityBuffer", ONLY({"spec"})},
+    {"PodTemplate", ONLY({"template", pod_template})},
+    {"Deployment", scalable}, {"ReplicaSet", scalable}, {"StatefulSet", scalable},
     {"EC2NodeClass", ONLY({"spec", ec2_class_spec},
                           {"status", ONLY({"subnets", ONLY({"zone"}, {"zoneID"})},
                                           {"conditions", conditions})})},
     {"KWOKNodeClass", ONLY({"spec"}, {"status", ONLY({"conditions", conditions})})},
     {"ClusterAPINodeClass", ONLY({"spec"}, {"status", ONLY({"conditions", conditions})})},
-    {"DaemonSet", ONLY({"spec", ONLY({"selector"},
-                                     {"template", ONLY({"metadata", metadata},
-                                                       {"spec", pod_spec})})})},
+    {"DaemonSet", ONLY({"spec", ONLY({"selector"}, {"template", pod_template})})},
     {"PodDisruptionBudget", ONLY({"spec"},
                                  {"status", ONLY({"observedGeneration"}, {"disruptionsAllowed"},
                                                  {"currentHealthy"}, {"desiredHealthy"},

@@ -13,7 +13,6 @@ SIM = ("--provider", "sim")
         (("--cluster-name", "a", "--cluster-endpoint", "a.invalid"), "must start with https://"),
         (("--cluster-name", "a", "--cluster-ca-bundle", "-----BEGIN"), "must be in base64"),
         (("--provider", "clusterapi"), "clusterapi needs --cluster-name"),
-        ((*SIM, "--feature-gates", "NodeOverlay=true"), "NodeOverlay=true is not available"),
         ((*SIM, "--feature-gates", "NodeRepair=false,Typo=true"), "no gate Typo"),
         ((*SIM, "--feature-gates", "NodeRepair"), "expected NodeRepair=true"),
         ((*SIM, "--shadow", "--scheduler-config", "a"), "used with --scheduler-config"),

@@ -162,7 +162,10 @@ static void choose(struct capi_request *request, struct arena *arena)
         return;
     }
 
-    struct choices choices = choices_for_claim(arena, offer->catalog, request->claim);
+    struct choices choices = choices_for_claim(
+        arena,
+        provider_catalog_for(&request->cloud->provider, offer->catalog, request->claim, arena),
+        request->claim);
 
     VEC_EACH(choice, &choices) {
         if (has_room(request->cloud, choice->offering)) {

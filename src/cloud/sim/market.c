@@ -294,10 +294,9 @@ bool market_sell(struct market *market, struct arena *arena, const struct node_c
         return error_set(err, ERROR_NOT_READY, "%s %s: %s", ref->kind, ref->name,
                          entry->problem.text);
     market_release(market, claim->meta.uid); /* what an earlier attempt held */
-    object_retain(entry->offered);
-    object_give(arena, entry->offered);
 
-    struct choices choices = choices_for_claim(arena, entry->offered, claim);
+    struct choices choices = choices_for_claim(
+        arena, provider_catalog_for(market->provider, entry->offered, claim, arena), claim);
 
     if (!choices.count)
         return error_set(err, ERROR_NO_CAPACITY,

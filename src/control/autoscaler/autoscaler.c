@@ -5,6 +5,7 @@
 #include "control/autoscaler/fleet.h"
 #include "control/autoscaler/leftovers.h"
 #include "control/shadow/shadow.h"
+#include "state/pool_catalogs.h"
 
 #define SETTLE_MS (5 * SECOND_MS)
 
@@ -20,6 +21,14 @@ static void catalog_changed(void *context, const struct catalog *catalog)
     struct autoscaler *autoscaler = context;
 
     state_put(autoscaler->fleet.control.state, catalog);
+}
+
+static const struct catalog *overlay_catalog(void *context, const struct catalog *catalog,
+                                             const struct node_claim *claim)
+{
+    const struct autoscaler *autoscaler = context;
+
+    return state_overlay_catalog(autoscaler->fleet.control.state, pool_name_of(claim), catalog);
 }
 
 static void announce_class(void *context, enum kind kind, const void *before, const void *after)
@@ -46,6 +55,7 @@ static void connect_provider(struct autoscaler *autoscaler)
     bool optional = provider->class_kind_count > 1;
 
     provider->handler.catalog_changed = catalog_changed;
+    provider->handler.overlay = overlay_catalog;
     provider->context = autoscaler;
     state_observe(control->state, announce_class, autoscaler);
     for (uint32_t i = 0; i < provider->class_kind_count; i++)
@@ -91,6 +101,7 @@ struct autoscaler *autoscaler_new(const struct autoscaler_options *options)
     control_init(&fleet->control, options->cluster, options->interner, options->metrics,
                  kube_recorder_new(options->cluster, "karpenter"));
     state_set_gates(fleet->control.state, fleet->settings.gates);
+    cluster_sync_withhold(fleet->control.sync, GATED_KINDS & ~fleet->settings.gated_on);
     connect_provider(autoscaler);
     fleet->manager =
         manager_new(&fleet->control, fleet->settings.shadow ? shadow_table() : autoscaler_table());
@@ -110,7 +121,7 @@ void autoscaler_free(struct autoscaler *autoscaler)
         return;
     role_free(autoscaler->role);
     manager_free(autoscaler->fleet.manager);
-    autoscaler->fleet.provider->handler.catalog_changed = ignore_catalog;
+    autoscaler->fleet.provider->handler = (struct provider_handler){ignore_catalog};
     state_forget(autoscaler->fleet.control.state, autoscaler);
     control_done(&autoscaler->fleet.control);
     free(autoscaler);

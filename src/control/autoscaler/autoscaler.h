@@ -26,6 +26,7 @@ struct autoscaler_settings {
     bool node_repair;
     bool shadow; /* only report; give it a read-only cluster and no election */
     struct gates gates;
+    uint32_t gated_on; /* those of GATED_KINDS whose feature gates are on */
 };
 
 /* The cluster, provider, interner and metrics are borrowed, and must outlive the autoscaler. */

@@ -6,6 +6,7 @@
 #include "codec/encode.h"
 #include "control/autoscaler/claim_stages.h"
 #include "net/pace.h"
+#include "state/pool_catalogs.h"
 
 #define UNDER_WAY_POLL_MS SECOND_MS
 
@@ -33,8 +34,28 @@ void claim_launch_forget(void *memory)
     free(launch->error_text);
 }
 
-static void keep_instance(struct launch *launch, const struct instance *instance)
+/* Until a device plugin reports them, the claim must promise the resources that it was planned
+ * with, or its pods would be planned for again. A provider knows only the machine's own. */
+static void add_overlaid(const struct task *task, struct instance *instance, struct arena *arena)
 {
+    const struct node_claim *claim = task_claim(task);
+    const struct catalog *catalog =
+        claim ? state_catalog(task->control->state, pool_name_of(claim), claim->spec.class_ref.key)
+              : NULL;
+    const struct instance_type *type =
+        catalog_find(catalog, labels_get(instance->labels, KNOWN(LABEL_INSTANCE_TYPE)));
+
+    if (type && type->overlaid.count)
+        machine_add_resources(&instance->capacity, &instance->allocatable, type->overlaid, arena);
+}
+
+static void keep_instance(const struct task *task, const struct instance *reported)
+{
+    SCOPED_ARENA(arena);
+    struct launch *launch = task->memory;
+    struct instance *instance = arena_copy(&arena, reported, 1, sizeof(*reported));
+
+    add_overlaid(task, instance, &arena);
     launch->labels = labels_encode(instance->labels);
     launch->annotations = labels_encode(instance->annotations);
     launch->status = json_new_object();
@@ -74,7 +95,7 @@ static void launched(void *context, const struct provider_reply *reply)
     if (reply->under_way)
         keep_progress(task, task->memory, reply->error.text);
     else if (reply->error.kind == ERROR_NONE)
-        keep_instance(task->memory, &reply->instances[0]);
+        keep_instance(task, &reply->instances[0]);
     else
         keep_failure(task, task->memory, &reply->error);
     task_finish(task, NULL);

@@ -5,6 +5,7 @@
 
 #include "codec/encode.h"
 #include "control/autoscaler/fleet.h"
+#include "model/node_overlay.h"
 
 #define NAME_LIMIT 63
 #define SUFFIX_LENGTH 5
@@ -61,6 +62,14 @@ static void record_overrides(struct json *annotations, const struct planned_clai
         json_set_string(annotations, ANNOTATION_OVERRIDDEN, buf_text(&keys));
 }
 
+static void record_overlays(struct json *annotations, const struct instance_type *type)
+{
+    if (type->repriced)
+        json_set_string(annotations, ANNOTATION_PRICE_OVERLAY, VALUE_TRUE);
+    if (type->overlaid.count)
+        json_set_string(annotations, ANNOTATION_CAPACITY_OVERLAY, VALUE_TRUE);
+}
+
 static struct json *claim_annotations(const struct planned_claim *planned, struct arena *arena)
 {
     struct json *annotations = json_new_object();
@@ -72,6 +81,9 @@ static struct json *claim_annotations(const struct planned_claim *planned, struc
     json_set_string(annotations, ANNOTATION_SEATS, seats_encode(arena, planned->seats));
     stamp_encode(annotations, &planned->pool->hash, spec_hash_wanted(&planned->pool->hash));
     record_overrides(annotations, planned);
+    record_overlays(annotations, planned->type);
+    VEC_EACH(type, &planned->alternatives)
+        record_overlays(annotations, *type);
     return annotations;
 }
 

@@ -42,6 +42,8 @@ extern const struct controller_ops POOL_VALIDATION;
 extern const struct controller_ops POOL_READINESS;
 extern const struct controller_ops POOL_HEALTH;
 extern const struct controller_ops POOL_COUNTER;
+extern const struct controller_ops NODE_OVERLAY_STATUS;
+extern const struct controller_ops BUFFER_STATUS;
 extern const struct controller_ops REPORTER;
 
 const struct fleet *fleet_of(const struct control *control);

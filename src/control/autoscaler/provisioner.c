@@ -3,6 +3,7 @@
  * It keeps nothing from one round to the next. A claim is in the state from the moment that its
  * creation starts, and the solver counts it, so a round never waits for an earlier one's claims. */
 #include "base/alloc.h"
+#include "control/autoscaler/buffer_status.h"
 #include "control/autoscaler/claim_creator.h"
 #include "control/autoscaler/fleet.h"
 #include "control/autoscaler/revalidate.h"
@@ -103,6 +104,8 @@ static void observe(struct controller *controller, enum kind kind, const void *b
 
     if (!controller->running)
         return;
+    if (buffers_are_affected(controller->control->state, kind, before, after))
+        add_to_batch(provisioner);
     if (kind == KIND_POD) {
         if (starts_to_wait(before, after))
             add_to_batch(provisioner);
@@ -113,9 +116,9 @@ static void observe(struct controller *controller, enum kind kind, const void *b
         if (!after || starts_to_leave(before, after))
             hurry_for(provisioner,
                       claim_pool(provisioner->control->state, changed_object(before, after)));
-    } else if (kind == KIND_CATALOG) {
+    } else if (kind == KIND_CATALOG || kind == KIND_NODE_OVERLAY) {
         hurry(provisioner);
-    } else if (pool_offers_more(before, after)) {
+    } else if (kind == KIND_NODE_POOL && pool_offers_more(before, after)) {
         hurry_for(provisioner, after);
     }
 }
@@ -200,7 +203,8 @@ static bool may_need_another_round(const struct round *round)
 {
     const struct plan *plan = round->plan;
 
-    if (plan->claims.count || plan->placements.count || plan->unschedulable.count)
+    if (plan->claims.count || plan->placements.count || plan->unschedulable.count ||
+        plan->buffers.count)
         return true;
     VEC_EACH(step, &plan->statics)
         if (is_short(step))
@@ -242,6 +246,7 @@ static void solved(void *context)
     create_claims(provisioner, round->plan);
     report_unschedulable(provisioner, round->plan);
     report_short_pools(provisioner, round->plan);
+    buffers_report(provisioner->control, round->plan);
 
     provisioner->not_before_ms = MAX(provisioner->not_before_ms, now_ms + ROUND_GAP_MS);
     if (provisioner->overtaken && !second_try)

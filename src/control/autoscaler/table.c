@@ -8,6 +8,7 @@
 #define POOLS KIND_BIT(KIND_NODE_POOL)
 #define CLASSES KIND_BIT(KIND_NODE_CLASS)
 #define CATALOGS KIND_BIT(KIND_CATALOG)
+#define BUFFERS KIND_BIT(KIND_CAPACITY_BUFFER)
 
 /* What the solver consults besides. */
 #define CONSTRAINTS                                                                            \
@@ -25,7 +26,7 @@ static const struct controller_spec CONTROLLERS[] = {
     {
         .name = "provisioner",
         .ops = &PROVISIONER,
-        .watches = PODS | NODES | CLAIMS | POOLS | CATALOGS,
+        .watches = PODS | NODES | CLAIMS | POOLS | CATALOGS | GATED_KINDS,
         .reads = CONSTRAINTS,
         .writes = {[KIND_NODE_CLAIM] = CREATE},
     },
@@ -39,8 +40,9 @@ static const struct controller_spec CONTROLLERS[] = {
     {
         .name = "disruption",
         .ops = &DISRUPTION,
-        .watches = PODS | NODES | CLAIMS | POOLS | CATALOGS | KIND_BIT(KIND_DISRUPTION_BUDGET),
-        .reads = CONSTRAINTS & ~KIND_BIT(KIND_DISRUPTION_BUDGET),
+        .watches = PODS | NODES | CLAIMS | POOLS | CATALOGS | KIND_BIT(KIND_DISRUPTION_BUDGET) |
+                   OVERLAY_KINDS | BUFFERS,
+        .reads = (CONSTRAINTS & ~KIND_BIT(KIND_DISRUPTION_BUDGET)) | (BUFFER_KINDS & ~BUFFERS),
         .writes =
             {
                 [KIND_NODE] = PATCH,
@@ -184,6 +186,18 @@ static const struct controller_spec CONTROLLERS[] = {
         .ops = &POOL_COUNTER,
         .watches = POOLS | CLAIMS | NODES,
         .writes = {[KIND_NODE_POOL] = STATUS},
+    },
+    {
+        .name = "nodeoverlay",
+        .ops = &NODE_OVERLAY_STATUS,
+        .watches = POOLS | CATALOGS | OVERLAY_KINDS,
+        .writes = {[KIND_NODE_OVERLAY] = STATUS},
+    },
+    {
+        .name = "capacitybuffer",
+        .ops = &BUFFER_STATUS,
+        .reads = BUFFERS,
+        .writes = {[KIND_CAPACITY_BUFFER] = STATUS},
     },
     {
         .name = "reporter",

@@ -129,6 +129,7 @@ struct hint hint_of_change(const struct state *state, enum kind kind, const void
         return hint_if(changes_daemon(before, after), FIT | PORTS, "DaemonSetChange");
     case KIND_NODE_POOL:
     case KIND_CATALOG:
+    case KIND_NODE_OVERLAY:
         return hint_if(true, SPREAD, "NodePoolChange");
     case KIND_NODE_CLASS:
     case KIND_DISRUPTION_BUDGET:
@@ -138,7 +139,8 @@ struct hint hint_of_change(const struct state *state, enum kind kind, const void
                              .event = "PersistentVolumeClaimChange",
                              .claim = new};
     default:
-        return hint_if(true, VOLUME_USE | VOLUME_PLACE, "StorageChange");
+        return hint_if(!(BUFFER_KINDS & KIND_BIT(kind)), VOLUME_USE | VOLUME_PLACE,
+                       "StorageChange");
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "model/object_sort.h"
 #include "solve/domains.h"
+#include "state/pool_catalogs.h"
 
 #define MOST_CLASSES 4096
 
@@ -39,7 +40,8 @@ static bool pool_is_alike(const struct node_pool *a, const struct node_pool *b)
 
 static void observe(void *context, enum kind kind, const void *before, const void *after)
 {
-    if (kind == KIND_CATALOG || (kind == KIND_NODE_POOL && !pool_is_alike(before, after)))
+    if (kind == KIND_CATALOG || kind == KIND_NODE_OVERLAY ||
+        (kind == KIND_NODE_POOL && !pool_is_alike(before, after)))
         forget_all(context);
 }
 
@@ -103,6 +105,7 @@ static struct answer *work_out(struct openings *openings, const struct pod *pod,
     bare.volume_claims = (struct texts){0};
     supply.objects[KIND_NODE_POOL] = list_kind(openings->state, KIND_NODE_POOL, &scratch);
     supply.objects[KIND_CATALOG] = list_kind(openings->state, KIND_CATALOG, &scratch);
+    supply.pool_catalogs = state_pool_catalogs(openings->state);
 
     struct world *world = world_new(&supply, &options, pods, 1, &group, &scratch);
 

@@ -10,6 +10,7 @@
 #include "model/labels.h"
 #include "model/names.h"
 #include "model/object.h"
+#include "sync/files.h"
 
 #define AWS "karpenter.k8s.aws/"
 #define MOST_EDITS 2
@@ -41,7 +42,7 @@ static const char *const annotations[] = {
     ANNOTATION_OVERRIDDEN, ANNOTATION_SEEN_HASH, ANNOTATION_SEEN_STAMP, ANNOTATION_LAUNCH_TEMPLATE,
     ANNOTATION_LAUNCH_BATCH, ANNOTATION_LAUNCH_TIMEOUT, ANNOTATION_REGISTRATION_TIMEOUT,
     ANNOTATION_CLAIMS, ANNOTATION_MACHINE, ANNOTATION_SUCCEEDS, ANNOTATION_PROPAGATED,
-    ANNOTATION_ROLLOUT_AFTER,
+    ANNOTATION_TEMPLATE_ONLY, ANNOTATION_ROLLOUT_AFTER,
 };
 
 static const char *const deployment_annotations[] = {

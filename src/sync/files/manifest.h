@@ -112,3 +112,11 @@ MUST_CHECK bool workloads_add_ephemeral_claims(struct files *files, const struct
 
 /* Gives the class of each pool in the state a catalog. */
 MUST_CHECK bool catalogs_add(struct files *files, struct error *err);
+
+/* Whether the manifest is of a kind whose feature gate is off; if so, it warns. */
+bool gated_is_off(struct files *files, const struct manifest *manifest);
+
+/* Gives the CapacityBuffers their workloads, and tells of buffers and overlays that do nothing. */
+MUST_CHECK bool gated_finish(struct files *files, struct error *err);
+
+bool workload_is_template_only(const struct json *workload);

@@ -368,6 +368,11 @@ static bool check_total(const struct expansion *x)
     return true;
 }
 
+bool workload_is_template_only(const struct json *workload)
+{
+    return json_get(json_at(workload, "metadata.annotations"), ANNOTATION_TEMPLATE_ONLY);
+}
+
 bool workloads_add_replicas(struct files *files, struct error *err)
 {
     SCOPED_ARENA(arena);
@@ -378,7 +383,8 @@ bool workloads_add_replicas(struct files *files, struct error *err)
         VEC_EACH(item, &files->waiting) {
             const struct manifest *manifest = *item;
 
-            if (manifest->kind == kind && manifest->json && !add_workload(&x, manifest))
+            if (manifest->kind == kind && manifest->json &&
+                !workload_is_template_only(manifest->json) && !add_workload(&x, manifest))
                 return false;
         }
     }

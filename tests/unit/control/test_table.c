@@ -84,7 +84,7 @@ static void architecture_shows_every_controller(void **state)
 }
 
 /* The writer reads an object back to settle a write whose outcome is unknown. */
-static void rbac_grants_what_the_controllers_use_and_no_more(void **state)
+static void expect_rbac(const char *path, uint32_t kinds)
 {
     struct controller_table table = autoscaler_table();
     SCOPED_BUF(out);
@@ -97,11 +97,18 @@ static void rbac_grants_what_the_controllers_use_and_no_more(void **state)
             followed |= ((spec->watches | spec->reads) & KIND_BIT(kind)) != 0;
             verbs |= spec->writes[kind];
         }
-        if (followed && kind_resource(kind))
+        if (followed && kinds & KIND_BIT(kind) && kind_resource(kind))
             grant_kind(&out, kind_resource(kind), verbs ? "get, list, watch" : "list, watch",
                        verbs);
     }
-    expect_generated(TABLE, "deploy/rbac.yaml", buf_text(&out));
+    expect_generated(TABLE, path, buf_text(&out));
+}
+
+static void rbac_grants_what_the_controllers_use_and_no_more(void **state)
+{
+    expect_rbac("deploy/rbac.yaml", ~GATED_KINDS);
+    expect_rbac("deploy/rbac-node-overlay.yaml", OVERLAY_KINDS);
+    expect_rbac("deploy/rbac-capacity-buffer.yaml", BUFFER_KINDS);
 }
 
 static void every_controller_in_the_folder_has_a_row(void **state)

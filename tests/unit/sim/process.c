@@ -29,7 +29,8 @@ static struct process *start_autoscaler(struct process *process, const struct te
         .interner = &process->interner,
         .settings = {DEFAULT_BATCH_IDLE_MS, DEFAULT_BATCH_MAX_MS, .steer = true,
                      .node_repair = true, .validation_delay_ms = DEFAULT_VALIDATION_DELAY_MS,
-                     .drift_timeout_ms = DEFAULT_DRIFT_TIMEOUT_MS, .gates = bed->gates},
+                     .drift_timeout_ms = DEFAULT_DRIFT_TIMEOUT_MS, .gates = bed->gates,
+                     .gated_on = bed->gated_on},
         .role = {&(struct kube_election_options){"kube-system", "leader", identity}, on_stopped,
                  process},
     });

@@ -15,6 +15,7 @@ struct testbed {
     struct faults *faults;
     struct log log;     /* silent, unless TENON_SIM_LOG is set */
     struct gates gates; /* of the processes that start from now on */
+    uint32_t gated_on;  /* likewise */
 };
 
 struct testbed *testbed_new(uint64_t seed);

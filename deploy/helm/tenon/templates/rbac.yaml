@@ -12,7 +12,7 @@
 
   {{- /* controller.env may set the gates, even to a value that cannot be seen here. */ -}}
   {{- range $entry := include "tenon.env" . | fromJsonArray -}}
-    {{- if eq $entry.name "FEATURE_GATES" -}}
+    {{- if and (eq $entry.name "FEATURE_GATES") (not $.Values.shadow) -}}
       {{- range $gate := list "CapacityBuffer" "NodeOverlay" -}}
         {{- if or $entry.valueFrom (regexMatch (print `\$\(|` $gate `\s*=\s*[1tT]`) (toString $entry.value)) -}}
           {{- include "tenon.grantFile" (dict "root" $ "file" (printf "rbac-%s.yaml" (kebabcase $gate))) -}}

@@ -6,9 +6,9 @@
 #include "cloud/aws/launch/shortlist.h"
 #include "cloud/aws/launch/tags.h"
 #include "model/names.h"
+#include "model/node_overlay.h"
 
 #define MOST_TEMPLATES 50 /* EC2's limit on a fleet */
-#define ANNOTATION_PRICE_OVERLAY "karpenter.sh/price-overlay-applied"
 
 /* IAM policies ask every launch for a pool's tag. */
 #define DRY_RUN_POOL "dry-run"
@@ -195,10 +195,12 @@ static bool fill(struct order *order, const struct aws_class *class, struct lean
 {
     SCOPED_ARENA(scratch);
     struct draft draft = {order, class->resolved, &scratch, map_new_in(&scratch)};
+    const struct catalog *catalog =
+        provider_catalog_for(&order->aws->provider, class->catalog, order->claim, &order->arena);
     struct choices choices = {0};
 
     if (!describe_class(order, class->resolved, err) ||
-        !choose(&draft, class->catalog, leaning, &choices, err))
+        !choose(&draft, catalog, leaning, &choices, err))
         return false;
     order->capacity_type = choice_text(choices.items, LABEL_CAPACITY_TYPE);
     if (text_equal(order->capacity_type, CAPACITY_RESERVED))

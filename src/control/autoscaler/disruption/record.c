@@ -3,6 +3,7 @@
 
 #include "control/autoscaler/disruption/notices.h"
 #include "control/autoscaler/disruption/pace.h"
+#include "state/pool_catalogs.h"
 
 #define PATIENCE_MS (10 * MINUTE_MS)
 #define SUCCESSOR_MS                                                                    \
@@ -13,7 +14,8 @@
 
 double claim_price(const struct state *state, const struct node_claim *claim)
 {
-    const struct catalog *catalog = state_get(state, KIND_CATALOG, NULL, claim->spec.class_ref.key);
+    const struct catalog *catalog =
+        state_catalog(state, pool_name_of(claim), claim->spec.class_ref.key);
     const struct atom *name = labels_get(claim->meta.labels, KNOWN(LABEL_INSTANCE_TYPE));
     const struct instance_type *type = catalog && name ? catalog_find(catalog, name) : NULL;
     const struct offering *offering =

@@ -1,0 +1,1 @@
+../../../rbac-capacity-buffer.yaml

@@ -1,0 +1,1 @@
+../../../rbac-node-overlay.yaml
