@@ -168,11 +168,6 @@ static void a_buffer_that_fills_a_limit_gives_way_to_a_real_pod(struct stage *st
     assert_int_equal(claims_ever(stage), 3);
 }
 
-#define STORY(tell)                                                     \
-    {                                                                   \
-        .name = #tell, .test_func = stage_play, .initial_state = (tell) \
-    }
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
