@@ -19,7 +19,7 @@ def clean_environment(extra=None):
     """An environment that cannot lead tenon to the developer's own cluster or cloud account."""
     env = {
         "PATH": os.environ["PATH"],
-        "HOME": "/nonexistent",
+        "HOME": "/proc/nonexistent",  # not even root can create it
         "AWS_EC2_METADATA_DISABLED": "true",
         "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "detect_leaks=1"),
         "UBSAN_OPTIONS": "print_stacktrace=1:halt_on_error=1",
