@@ -96,6 +96,19 @@ def test_each_role_has_the_plain_manifests_rules_and_no_others(values, files, un
     assert granted(render(values)) == without(plain(*files), *unused)
 
 
+def test_the_plain_manifests_also_suffice_in_kube_schedulers_place():
+    files = ("rbac.yaml", "rbac-scheduler.yaml", "rbac-default-scheduler.yaml")
+    objects = render({"scheduler": {"enabled": True, "config": {"profiles": []}}})
+    assert ("kube-system", "leases", "kube-scheduler", "update") in granted(objects)
+    assert granted(objects) < plain(*files)
+
+    account = {"kind": "ServiceAccount", "name": "tenon", "namespace": "kube-system"}
+    for items in (load_manifests(ROOT / "deploy" / name) for name in files):
+        bindings = of_kind(items, "RoleBinding", "ClusterRoleBinding")
+        bound = [item["roleRef"]["name"] for item in bindings if account in item["subjects"]]
+        assert bound == [role["metadata"]["name"] for role in of_kind(items, "Role", "ClusterRole")]
+
+
 @pytest.mark.parametrize("values", [{"provider": "sim"}, {"role": "clusterapi"}])
 def test_a_shadow_can_only_read(values):
     extra = [{"apiGroups": ["example.com"], "resources": ["things"], "verbs": ["*"]}]
