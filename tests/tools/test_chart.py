@@ -81,6 +81,16 @@ def test_a_users_node_terms_stay_off_the_pools_unless_they_name_one():
     ("values", "files", "unused"),
     [
         ({}, ["rbac.yaml"], ["kwoknodeclasses"]),
+        (
+            {"settings": {"featureGates": {"nodeOverlay": True}}},
+            ["rbac.yaml", "rbac-node-overlay.yaml"],
+            ["kwoknodeclasses"],
+        ),
+        (
+            env(FEATURE_GATES="NodeOverlay=false, CapacityBuffer=true"),
+            ["rbac.yaml", "rbac-capacity-buffer.yaml"],
+            ["kwoknodeclasses"],
+        ),
         ({"provider": "sim"}, ["rbac.yaml", "rbac-sim.yaml"], ["services"]),
         (
             {"provider": "clusterapi", "clusterAPI": {"kubeconfigSecret": {"name": "other"}}},
