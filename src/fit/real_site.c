@@ -95,31 +95,19 @@ static void measure_launched(struct world *world, struct site *site, int64_t *ch
     }
 }
 
-/* A claim that may launch into a reservation has first call on it, whatever its pool. */
-static void draw_on_reservation(const struct world *world, const struct menu *own)
+/* A claim that may launch into a reservation or a group has first call on it, whatever its pool.
+ * Once a claim has its group, the catalog allows for it. */
+static void draw_on_stock(const struct world *world, const struct menu *own)
 {
+    if (own->catalog->group_key && labels_get(own->labels, own->catalog->group_key))
+        return;
     VEC_EACH(option, &own->options) {
-        int64_t *stock = option->rank == RANK_RESERVED && option->offering->available
+        int64_t *stock = option->offering->available
                              ? menu_stock(&world->menu_context, option->type, option->offering)
                              : NULL;
 
         if (stock && *stock > 0) {
             --*stock;
-            return;
-        }
-    }
-}
-
-/* Once a claim has its group, the catalog allows for it. Until then it has first call on one. */
-static void draw_on_group(const struct menu *own, const struct menu *pools)
-{
-    if (!pools || !own->catalog->group_key || labels_get(own->labels, own->catalog->group_key))
-        return;
-    VEC_EACH(option, &own->options) {
-        VEC_EACH(sold, &pools->options) {
-            if (sold->offering != option->offering || !sold->stock || *sold->stock <= 0)
-                continue;
-            --*sold->stock;
             return;
         }
     }
@@ -150,8 +138,7 @@ static void measure_unlaunched(struct world *world, struct site *site, int64_t *
             real_site_hold(world, site, world->daemons.items[i].pod, (struct resources){0});
     VEC_EACH(group, &own->tainted)
         expect_taints(world, site, *group);
-    draw_on_reservation(world, own);
-    draw_on_group(own, site->menu);
+    draw_on_stock(world, own);
 }
 
 struct site *real_site_new(struct world *world, const struct host *host)

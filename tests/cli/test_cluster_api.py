@@ -189,3 +189,19 @@ def test_a_fault_in_the_class_is_named(read, annotations, spec, named):
     node_class = manifest(f"{CLASS['group']}/v1alpha1", CLASS["kind"], "default", spec=spec)
     node_class["metadata"]["annotations"] = annotations
     assert named in read([POOL, node_class, member("a"), pod("web")]).stderr
+
+
+def test_a_static_pool_keeps_within_its_groups_sizes(ask):
+    gate = ("--feature-gates", "StaticCapacity=true")
+    own = {"taints": [{"key": "own", "effect": "NoSchedule"}]}
+    base = manifests.node_pool("base", node_class=CLASS, template=own, replicas=2)
+    plan = ask(
+        "plan", [base, POOL, member("a", most=3), deployment(replicas=3, cpu="1500m")], *gate
+    )
+    assert [claim["nodePool"] for claim in plan["nodeClaims"]] == ["base", "base", "default"]
+
+    nothing = manifests.node_pool(node_class=CLASS, replicas=0)
+    objects = [nothing, member("a", replicas=2, least=1), *machine("n1", "a"), *machine("n2", "a")]
+    (step,) = ask("plan", objects, *gate)["staticPools"]
+    assert step["remove"] == ["n1"]
+    assert "may not shrink" in step["obstacle"]
