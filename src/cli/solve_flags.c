@@ -8,6 +8,8 @@
 #define QUOTED(text) #text
 #define TEXT_OF(macro) QUOTED(macro)
 
+static void suggest_gates(struct arena *arena, struct flag_list *values);
+
 static const struct flag flags[] = {
     {"preference-policy", FLAG_CHOICE, offsetof(struct solve_settings, preference_policy),
      "Whether pods' soft scheduling rules influence which nodes are launched.", "Respect",
@@ -30,7 +32,7 @@ static const struct flag flags[] = {
      NULL, "TENON_CONSOLIDATE_ADOPTED"},
     {"feature-gates", FLAG_STRING, offsetof(struct solve_settings, feature_gates),
      "Karpenter's feature gates. ReservedCapacity alone is on by default.", NULL, "FEATURE_GATES",
-     "NAME=BOOL,..."},
+     "NAME=BOOL,...", .suggest = suggest_gates},
 };
 
 const struct flag_group solve_flags = {"Placement", flags, LENGTH(flags)};
@@ -68,6 +70,14 @@ static bool read_gate(const char *name, const char *value, bool *open, struct er
         buf_add_text(&known, gates[i]);
     }
     return error_set(err, ERROR_USAGE, "there is no gate %s, only %s", name, buf_text(&known));
+}
+
+static void suggest_gates(struct arena *arena, struct flag_list *values)
+{
+    for (size_t i = 0; i < LENGTH(gates); i++) {
+        vec_push_in(arena, values, arena_printf(arena, "%s=true", gates[i]));
+        vec_push_in(arena, values, arena_printf(arena, "%s=false", gates[i]));
+    }
 }
 
 static bool read_gates(const char *text, bool *open, struct error *err)

@@ -28,6 +28,8 @@ LINES = {
     "plan --output=y": "plan --output=yaml",
     "plan --strict=f": "plan --strict=false",
     "run --log-level=info --provider s": "run --log-level=info --provider sim",
+    "run --feature-gates NodeRepair=t": "run --feature-gates NodeRepair=true",
+    "run --feature-gates=A=b,NodeRepair=f": "run --feature-gates=A=b,NodeRepair=false",
     "plan -f poo": "plan -f pool.yaml",
     "plan --filename=poo": "plan --filename=pool.yaml",
     "plan -f spa": "plan -f 'spaced name.yaml'",
