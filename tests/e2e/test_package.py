@@ -10,7 +10,7 @@ import warnings
 
 import pytest
 
-from support import manifests
+from support import chart, manifests
 from support.fleet import QUICK
 from support.tenon import ROOT, clean_environment
 
@@ -96,7 +96,8 @@ def test_the_deb_declares_what_it_needs(deb, prefix, run_tenon):
 def test_the_deb_holds_the_manifests_pages_and_scripts(prefix):
     for folder in ("deploy", "docs", "examples"):
         assert files(prefix / "share/tenon" / folder) == files(ROOT / folder)
-    assert all((prefix / name).exists() for name in files(prefix)), "a link leads nowhere"
+    for name in files(prefix):
+        assert (prefix / name).resolve(strict=True).is_relative_to(prefix.resolve())
 
     tenon = prefix / "bin/tenon"
     page = run("gzip", "-dc", prefix / "share/man/man1/tenon.1.gz").stdout
@@ -107,6 +108,13 @@ def test_the_deb_holds_the_manifests_pages_and_scripts(prefix):
         "zsh": ZSH_ON_DEBIAN,
     }.items():
         assert (prefix / script).read_text() == run(tenon, "completion", shell).stdout
+
+
+def test_the_packaged_chart_renders_as_the_sources_does(prefix):
+    values = {"provider": "sim"}
+    rendered = chart.render(values, chart=prefix / "share/tenon/deploy/helm/tenon")
+    assert chart.of_kind(rendered, "ClusterRole")
+    assert rendered == chart.render(values)
 
 
 def test_the_tarball_and_make_install_hold_the_same_and_uninstall_removes_it(
