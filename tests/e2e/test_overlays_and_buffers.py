@@ -6,6 +6,7 @@ from support import fleet
 from support.gated import FUSE, GATES, asking, buffer, overlay, template
 from support.manifests import deployment, ec2_node_class, is_true
 from support.scheduling import TYPE, one_of, pool
+from tools.localcluster.cluster import TENON_CRDS
 
 
 def reasons(api, kind, name):
@@ -70,6 +71,12 @@ def test_buffers_keep_room(api, cluster, start_confined, run_tenon):
     plan, _ = look(run_tenon, cluster)
     assert [found["onExistingNodes"] for found in plan["capacityBuffers"]] == [1, 1]
 
+    # A buffer from a file finds its workload in the cluster.
+    more = json.dumps(buffer("share", of=app, percentage=300))
+    flags = ("--live", "-f", "-", "-o", "json", "--kubeconfig", str(cluster.kubeconfig))
+    edited = json.loads(run_tenon("plan", *flags, *GATES, stdin=more).stdout)
+    assert [(c["pods"], c["bufferPods"]) for c in edited["nodeClaims"]] == [([], 1)] * 2
+
     api.delete("PodTemplate", "shape")
     tenon.eventually(
         lambda: (
@@ -81,3 +88,17 @@ def test_buffers_keep_room(api, cluster, start_confined, run_tenon):
         )
     )
     assert "podTemplateRef" not in api.get("CapacityBuffer", "fixed")["status"]
+
+
+def test_nothing_launches_while_a_gates_crd_is_missing(private_cluster, start_tenon):
+    late = [TENON_CRDS / "nodeoverlays.yaml", TENON_CRDS / "capacitybuffers.yaml"]
+    cluster = private_cluster(crds=sorted(set(TENON_CRDS.iterdir()) - set(late)))
+    cluster.api.apply_all(ec2_node_class(), pool(), deployment())
+    tenon = start_tenon(*GATES, cluster=cluster, ready=False)
+    tenon.wait_for_log(r"nodeoverlays\.karpenter\.sh.*install")
+    tenon.wait_for_log(r"capacitybuffers\.autoscaling\.x-k8s\.io.*install")
+    assert tenon.probe("/readyz") != 200
+    assert not cluster.api.list("NodeClaim")
+
+    cluster.install_crds(*late)
+    fleet.only_claim(tenon, cluster.api)

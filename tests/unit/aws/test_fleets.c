@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cloud/aws/market/market.h"
 #include "model/names.h"
+#include "model/node_overlay.h"
 
 #define NO_CAPACITY "InsufficientInstanceCapacity"
 #define ZONE_A ONLY(LABEL_ZONE, "us-west-2a")
@@ -385,6 +386,37 @@ static void only_a_missing_or_failed_class_gives_a_claim_up(void **state)
     assert_answer(rig_launch(rig, claim), ERROR_NOT_READY);
 }
 
+static const struct catalog *discount_m5(void *context, const struct catalog *catalog,
+                                         const struct node_claim *claim)
+{
+    struct rig *rig = context;
+    const struct node_overlay *overlay =
+        decoded(rig->decoding, KIND_NODE_OVERLAY,
+                "{metadata: {name: deal}, spec: {price: '0.01', requirements: [%s]}}",
+                ONLY(LABEL_INSTANCE_TYPE, "m5.large"));
+    struct node_pool pool = {.meta.name = "pool"};
+
+    return node_overlays_apply((struct node_overlays){&overlay, 1}, &pool, catalog);
+}
+
+static void overlaid_prices_become_a_fleets_priorities(void **state)
+{
+    struct rig *rig = *state;
+    const struct node_claim *claim =
+        decoded(rig->decoding, KIND_NODE_CLAIM,
+                "{metadata: {name: claim-1, uid: uid-1,"
+                " annotations: {" ANNOTATION_PRICE_OVERLAY ": 'true'}},"
+                " spec: {requirements: [" ON_DEMAND ZONE_A "], nodeClassRef:"
+                " {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}}}");
+
+    rig->aws.provider.handler.overlay = discount_m5;
+    rig->aws.provider.context = rig;
+    assert_answer(rig_launch(rig, claim), ERROR_NONE);
+    assert_fleet(rig, 0, "OnDemandOptions.AllocationStrategy", "prioritized");
+    assert_string_equal(all_sent(rig, 0, ".InstanceType"), "m5.large c5.large c5.4xlarge");
+    assert_string_equal(all_sent(rig, 0, ".Priority"), "0 1 2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -402,6 +434,7 @@ int main(void)
         RIG_TEST(launches_spread_over_subnets_and_partitions),
         RIG_TEST(dedicated_tenancy_is_used_when_required),
         RIG_TEST(a_burst_shares_look_ups_and_templates_and_is_paced),
+        RIG_TEST(overlaid_prices_become_a_fleets_priorities),
         RIG_TEST(a_missing_template_is_made_again_once),
         RIG_TEST(the_users_own_template_replaces_generated_ones),
         RIG_TEST(a_dry_run_launches_nothing_and_names_the_call_that_fails),
