@@ -2,11 +2,12 @@
 
 import json
 
-from pytest import approx
+import pytest
 
 from support import chart
 from support.aws.cloud import CLUSTER
 from support.aws.steps import pool_selling, wait_launched
+from support.capi.manifests import NAMESPACE
 from support.fleet import POOL_LABEL, QUICK, only_claim, wait_running
 from support.kubelet import ready
 from support.manifests import (
@@ -15,7 +16,9 @@ from support.manifests import (
     deployment,
     ec2_node_class,
     is_true,
+    manifest,
     node_claim,
+    node_pool,
     pod,
 )
 from support.tenon import ROOT
@@ -29,6 +32,11 @@ C5_LARGE, T3A_MEDIUM = 0.085, 0.0376
 
 def wait_logged(shadow, message):
     return shadow.eventually(lambda: shadow.logged(message), f"{message!r} in the log")
+
+
+def mark_ready(api, kind, name):
+    status = {"conditions": [ready() | {"reason": "Ready", "message": ""}]}
+    api.patch(kind, name, {"status": status}, subresource="status")
 
 
 def launch_like(api, model):
@@ -69,7 +77,7 @@ def test_the_audit_log_shows_only_reads(private_cluster, start_tenon):
     metrics = shadow.metrics()
     stages = ("current", "after_moves", "after_held_moves")
     costs = [metrics[f'tenon_shadow_cost_dollars_per_hour{{stage="{stage}"}}'] for stage in stages]
-    assert costs == approx([C5_LARGE, C5_LARGE, T3A_MEDIUM])
+    assert costs == pytest.approx([C5_LARGE, C5_LARGE, T3A_MEDIUM])
 
     # From here on the test is Karpenter, and answers a pod with too large a node.
     leader.kill()
@@ -96,6 +104,37 @@ def test_the_audit_log_shows_only_reads(private_cluster, start_tenon):
     assert_never_tried_to_write(shadow)
 
 
+@pytest.mark.parametrize("generation", ["v1beta2"])
+def test_cluster_api_is_left_as_it_is(capi, start_tenon):
+    api, group = capi.workload.api, "karpenter.cluster.x-k8s.io"
+    capi.add_cluster("main")
+    size = {"cpu": "4", "memory": "16Gi"}
+    notes = {f"capacity.cluster-autoscaler.kubernetes.io/{key}": size[key] for key in size}
+    member = {"node.cluster.x-k8s.io/karpenter-member": ""}
+    capi.add_deployment("small", 0, labels=member, annotations=notes | {"tenon.sh/price": "0.2"})
+    reference = {"group": group, "kind": "ClusterAPINodeClass", "name": "default"}
+    node_class = manifest(f"{group}/v1alpha1", reference["kind"], "default", spec={})
+    api.apply_all(node_class, node_pool(node_class=reference), pod("web"))
+    mark_ready(api, "NodePool", "default")
+
+    def everything():
+        return capi.list("MachineDeployment"), api.list(reference["kind"]), api.list("NodeClaim")
+
+    # Nothing but tenon itself keeps it from writing to the management cluster.
+    before = everything()
+    shadow = start_tenon(
+        *(*SHADOW, "--cluster-name", "main", "--cluster-api-namespace", NAMESPACE),
+        *("--cluster-api-kubeconfig", capi.management.kubeconfig),
+        command=["run", "--provider", "clusterapi"],
+        cluster=capi.workload,
+    )
+    (launch,) = wait_logged(shadow, "would launch")
+    assert (float(launch["price"]), launch["pods"]) == (0.2, "default/web")
+    shadow.finish()
+    assert everything() == before
+    assert_never_tried_to_write(shadow)
+
+
 def test_aws_sees_only_reads(api, aws, start_on_aws, start_tenon):
     leader = start_on_aws()
     api.apply_all(ec2_node_class(), pool_selling(["c5.large"]), pod("first"))
@@ -107,9 +146,8 @@ def test_aws_sees_only_reads(api, aws, start_on_aws, start_tenon):
     api.patch("EC2NodeClass", "default", {"spec": {"securityGroupSelectorTerms": groups}})
     pool = pool_selling(["m5.large"], name="new", node_class=class_ref("new"))
     api.apply_all(ec2_node_class("new"), pool)
-    status = {"conditions": [ready() | {"reason": "Ready", "message": ""}]}
-    for kind in ("EC2NodeClass", "NodePool"):
-        api.patch(kind, "new", {"status": status}, subresource="status")
+    mark_ready(api, "EC2NodeClass", "new")
+    mark_ready(api, "NodePool", "new")
     earlier = len(aws.calls())
 
     shadow = start_tenon(

@@ -81,7 +81,10 @@ static void stop_acting(void *context)
 
 static void tidy(void *context, bool alone)
 {
-    leftovers_clear(&((struct autoscaler *)context)->fleet.control, alone);
+    struct fleet *fleet = &((struct autoscaler *)context)->fleet;
+
+    if (!fleet->settings.shadow)
+        leftovers_clear(&fleet->control, alone);
 }
 
 struct autoscaler *autoscaler_new(const struct autoscaler_options *options)
