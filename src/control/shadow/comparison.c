@@ -174,7 +174,7 @@ static void note_launch(struct comparison *self, struct round *round, struct pur
     const struct control *control = self->controller->control;
     const struct labels *labels = claim->meta.labels;
     const struct catalog *catalog =
-        snapshot_find(&round->view.seen, KIND_CATALOG, NULL, claim->spec.class_ref.key);
+        snapshot_catalog(&round->view.seen, pool_name_of(claim), claim->spec.class_ref.key);
     const struct instance_type *type =
         catalog_find(catalog, labels_get(labels, KNOWN(LABEL_INSTANCE_TYPE)));
     const struct offering *offering = type ? instance_type_offering(type, labels) : NULL;
@@ -285,6 +285,11 @@ static void solved(void *context)
         VEC_EACH(entry, &plan->unschedulable)
             mark_priced(self, object_identity(&entry->pod->meta));
     }
+
+    /* A buffer's pods are in both plans, so they would be on Karpenter's bill alone. */
+    VEC_EACH(claim, &round->plan_before->claims)
+        if (claim->buffered)
+            spoil(self, round, "a CapacityBuffer needed room");
     if (!plan->claims.count && !plan->placements.count)
         spoil(self, round, "no pod needed a node");
     if (round->spoiled)

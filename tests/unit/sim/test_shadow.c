@@ -43,7 +43,8 @@ static struct shadow *shadow_start(struct stage *stage)
         process->provider,
         &process->interner,
         shadow->metrics,
-        {DEFAULT_BATCH_IDLE_MS, DEFAULT_BATCH_MAX_MS, .shadow = true, .gates = stage->bed->gates,
+        {DEFAULT_BATCH_IDLE_MS, DEFAULT_BATCH_MAX_MS, .shadow = true,
+         .gated_on = stage->bed->gated_on, .gates = stage->bed->gates,
          .validation_delay_ms = DEFAULT_VALIDATION_DELAY_MS,
          .disruption = {.hold_adopted = HOLD_UNLESS_ALLOWED}},
     });
@@ -289,6 +290,34 @@ static void a_pod_that_fits_nowhere_spoils_one_round_alone(struct stage *stage)
     shadow_end(shadow);
 }
 
+static void overlays_price_both_sides_and_buffers_neither(struct stage *stage)
+{
+    dismiss_leader(stage);
+    stage->bed->gated_on = GATED_KINDS;
+    testbed_apply(stage->bed, "nodeoverlays",
+                  "{metadata: {name: deal}, spec: {priceAdjustment: -50%%, requirements: []}}");
+
+    struct shadow *shadow = shadow_start(stage);
+
+    stage_edit_app(stage, "web", "{replicas: 2}");
+    pass(shadow, 3 * SECOND_MS);
+    create_claim(stage, "first");
+    launch_claim(stage, "first", "c5.large", 2);
+    pass(shadow, MINUTE_MS);
+    expect_compared(shadow, C5_LARGE / 2, C5_LARGE / 2);
+
+    testbed_apply(stage->bed, "capacitybuffers",
+                  "{metadata: {name: spare, namespace: default},"
+                  " spec: {scalableRef: {kind: ReplicaSet, name: web}, replicas: 2}}");
+    pass(shadow, 3 * SECOND_MS);
+    create_claim(stage, "second");
+    launch_claim(stage, "second", "c5.large", 2);
+    pass(shadow, MINUTE_MS);
+    expect_compared(shadow, C5_LARGE / 2, C5_LARGE / 2);
+    assert_int_equal(said(shadow, "a CapacityBuffer needed room"), 1);
+    shadow_end(shadow);
+}
+
 static void a_held_saving_shows_apart_until_the_pool_allows_it(struct stage *stage)
 {
     stage_scale(stage, "web", 2);
@@ -352,6 +381,7 @@ int main(void)
         STORY(beside_its_like_it_finds_no_saving),
         STORY(a_replacement_is_compared_too),
         STORY(a_pod_that_fits_nowhere_spoils_one_round_alone),
+        STORY(overlays_price_both_sides_and_buffers_neither),
         STORY(a_held_saving_shows_apart_until_the_pool_allows_it),
         STORY(unmarked_drift_and_expiry_are_told_once),
     };
