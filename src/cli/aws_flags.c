@@ -21,6 +21,12 @@ static const struct flag flags[] = {
      "INTERRUPTION_QUEUE", "NAME"},
     {"eks-control-plane", FLAG_BOOL, MEMBER(eks_control_plane),
      "Ask EKS, not the API server, for the Kubernetes version.", NULL, "EKS_CONTROL_PLANE"},
+    {"disable-dry-run", FLAG_BOOL, MEMBER(disable_dry_run),
+     "Validate an EC2NodeClass without trying a launch out on EC2.", NULL, "DISABLE_DRY_RUN"},
+    {"ami-refresh-interval", FLAG_DURATION, MEMBER(ami_refresh_ms),
+     "How often each class's images are looked up. At least 1m.", "5m", "AMI_REFRESH_INTERVAL"},
+    {"subnet-refresh-interval", FLAG_DURATION, MEMBER(subnet_refresh_ms),
+     "How often each class's subnets are looked up. At least 1m.", "1m", "SUBNET_REFRESH_INTERVAL"},
 
     /* The last CATALOG_FLAGS decide what a catalog holds. */
     {"isolated-vpc", FLAG_BOOL, MEMBER(isolated_vpc),

@@ -122,8 +122,7 @@ static bool run(const void *given, struct flag_list operands, struct error *err)
         !read_patterns("annotations", options->synced_annotations,
                        &service.machine_keys.annotations, err))
         return false;
-    if (!process_init(&service.process, daemon->log_level, daemon->log_format == LOG_FORMAT_JSON,
-                      err))
+    if (!daemon_init_process(&service.process, daemon, err))
         return false;
     service.cluster = daemon_connect(&service.process, daemon, options->shadow, err);
     if (!service.cluster ||

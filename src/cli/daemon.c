@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/log_outputs.h"
+#include "cli/process_meters.h"
 #include "net/server.h"
 
 #define MEMBER(name) offsetof(struct daemon_options, name)
@@ -34,8 +36,11 @@ static const struct flag monitoring[] = {
      .max = MAX_PORT},
     {"log-level", FLAG_CHOICE, MEMBER(log_level), "The least severe lines to log.", "info",
      "LOG_LEVEL", "debug|info|warn|error"},
-    {"log-format", FLAG_CHOICE, MEMBER(log_format), "How lines are written to standard error.",
-     "json", .value_name = "json|text"},
+    {"log-format", FLAG_CHOICE, MEMBER(log_format), "How the log's lines are written.", "json",
+     .value_name = "json|text"},
+    {"log-output-paths", FLAG_STRING, MEMBER(log_paths),
+     "Where the log goes: stdout, stderr or files to append to.", "stderr", "LOG_OUTPUT_PATHS",
+     "PATH,..."},
 };
 
 const struct flag_group daemon_cluster_flags = {"Cluster", cluster_flags, LENGTH(cluster_flags)};
@@ -46,6 +51,15 @@ bool daemon_options_check(const struct daemon_options *options, struct error *er
     if (options->metrics_port != 0 && options->metrics_port == options->health_port)
         return error_set(err, ERROR_USAGE, "--metrics-port and --health-probe-port must differ");
     return true;
+}
+
+bool daemon_init_process(struct process *process, const struct daemon_options *options,
+                         struct error *err)
+{
+    if (!process_init(process, options->log_level, options->log_format == LOG_FORMAT_JSON, err))
+        return false;
+    process->log.stream = process->own_log = log_outputs_open(options->log_paths, err);
+    return process->own_log || error_wrap(err, "--log-output-paths");
 }
 
 struct kube_config *daemon_load_config(const struct daemon_options *options, struct error *err)
@@ -93,6 +107,16 @@ static void serve_readiness(void *context, const struct server_request *request,
     buf_printf(&response->body, "%s\n", err.text);
 }
 
+static bool continue_scrape(void *scrape, struct buf *out)
+{
+    return metrics_scrape_more(scrape, out);
+}
+
+static void end_scrape(void *scrape)
+{
+    metrics_scrape_free(scrape);
+}
+
 static void serve_metrics(void *context, const struct server_request *request,
                           struct server_response *response)
 {
@@ -100,7 +124,8 @@ static void serve_metrics(void *context, const struct server_request *request,
 
     (void)request;
     response->content_type = METRICS_CONTENT_TYPE;
-    metrics_write(process->metrics, &response->body);
+    response->rest = (struct server_stream){continue_scrape, end_scrape,
+                                            metrics_scrape_new(process->metrics, &response->body)};
 }
 
 bool daemon_serve(struct daemon_servers *servers, struct process *process,
@@ -120,6 +145,7 @@ bool daemon_serve(struct daemon_servers *servers, struct process *process,
     server_route(servers->health, "/healthz", serve_health, process);
     server_route(servers->health, "/readyz", serve_readiness, process);
     server_route(servers->metrics, "/metrics", serve_metrics, process);
+    process_meters_start(process);
     log_info(&process->log, "starting", "version", tenon_version(), "credentials",
              kube_cluster_config(cluster)->source, "metrics-port",
              LOG_VALUE("%d", server_port(servers->metrics)), "health-probe-port",

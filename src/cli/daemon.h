@@ -22,6 +22,7 @@ struct daemon_options {
     int64_t health_port;
     enum log_level log_level;
     enum log_format log_format;
+    const char *log_paths;
 };
 
 /* Both fill a struct daemon_options. */
@@ -29,6 +30,10 @@ extern const struct flag_group daemon_cluster_flags;
 extern const struct flag_group daemon_monitoring_flags;
 
 MUST_CHECK bool daemon_options_check(const struct daemon_options *options, struct error *err);
+
+/* process_init, with the log that the options describe. */
+MUST_CHECK bool daemon_init_process(struct process *process, const struct daemon_options *options,
+                                    struct error *err);
 struct kube_config *daemon_load_config(const struct daemon_options *options, struct error *err);
 
 /* A handle that the process owns, or NULL. */

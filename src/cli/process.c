@@ -34,6 +34,8 @@ void process_done(struct process *process)
     loop_free(process->loop);
     metrics_free(process->metrics);
     interner_done(&process->interner);
+    if (process->own_log)
+        fclose(process->own_log);
 }
 
 struct kube_cluster *process_connect_take(struct process *process, struct kube_config *config,

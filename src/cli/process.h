@@ -9,6 +9,7 @@ struct process {
     struct metrics *metrics;
     struct loop *loop;
     struct log log;
+    FILE *own_log; /* the log's stream, if the process must close it */
     VEC(struct kube_cluster *) clusters;
     VEC(struct role *) roles; /* borrowed */
     uint32_t stopped_count;

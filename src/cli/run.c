@@ -185,7 +185,7 @@ static bool run_roles(const void *flags, struct flag_list operands, struct error
 
     CLEANUP(run_done) struct run run = {.options = options};
 
-    if (!process_init(&run.process, daemon->log_level, daemon->log_format == LOG_FORMAT_JSON, err))
+    if (!daemon_init_process(&run.process, daemon, err))
         return false;
     run.cluster = daemon_connect(&run.process, daemon, options->shadow, err);
     if (!run.cluster || !load_scheduler_config(&run, err) || !open_provider(&run, err) ||

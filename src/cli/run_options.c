@@ -34,6 +34,9 @@ static const struct flag autoscaling[] = {
     {"drift-timeout", FLAG_DURATION, MEMBER(drift_timeout_ms),
      "Halt a pool's drift if the pods that it displaced are not Ready after this long.", "10m",
      "TENON_DRIFT_TIMEOUT"},
+    {"disable-cluster-state-observability", FLAG_BOOL, MEMBER(hide_cluster_state),
+     "Serve no metrics of single pods, nodes and pools, and report no changes of conditions.", NULL,
+     "DISABLE_CLUSTER_STATE_OBSERVABILITY"},
 };
 
 static const struct flag lease[] = {
@@ -74,6 +77,7 @@ const struct flag_section run_sections[RUN_SECTION_COUNT] = {
     {&aws_flags, MEMBER(aws)},
     {&groups[2], 0},
     {&sim_flags, MEMBER(sim)},
+    {&karpenter_flags, MEMBER(karpenter)},
 };
 
 static bool check_ignored_leases(struct flag_list given, struct error *err)
@@ -112,7 +116,12 @@ bool run_options_validate(const struct run_options *options, struct error *err)
                          duration_format(MAX_BATCH_MS).text);
     if (options->drift_timeout_ms < SECOND_MS)
         return error_set(err, ERROR_USAGE, "--drift-timeout must be at least 1s");
-    if (!daemon_options_check(&options->daemon, err))
+    if (options->aws.ami_refresh_ms < MINUTE_MS || options->aws.subnet_refresh_ms < MINUTE_MS)
+        return error_set(
+            err, ERROR_USAGE,
+            "--ami-refresh-interval and --subnet-refresh-interval must be at least 1m");
+    if (!daemon_options_check(&options->daemon, err) ||
+        !karpenter_settings_check(&options->karpenter, err))
         return false;
     if (!options->daemon.disable_election && text_empty(options->election_name))
         return error_set(err, ERROR_USAGE, "--leader-election-name must not be empty");
@@ -123,7 +132,12 @@ bool run_options_validate(const struct run_options *options, struct error *err)
 
 struct autoscaler_settings run_options_settings(const struct run_options *options)
 {
+    static const char *const providers[] = {
+        [PROVIDER_AWS] = "aws", [PROVIDER_CLUSTER_API] = "clusterapi", [PROVIDER_SIM] = "sim"};
+
     return (struct autoscaler_settings){
+        .provider_name = providers[options->provider],
+        .hide_cluster_state = options->hide_cluster_state,
         .batch_idle_ms = options->batch_idle_ms,
         .batch_max_ms = options->batch_max_ms,
         .steer = options->steer,

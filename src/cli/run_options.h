@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/daemon.h"
+#include "cli/karpenter_flags.h"
 #include "cli/solve_flags.h"
 #include "cloud/aws/aws.h"
 #include "cloud/clusterapi/provider.h"
@@ -24,6 +25,7 @@ struct run_options {
     const char *scheduler_config; /* a path */
     int64_t validation_delay_ms;
     int64_t drift_timeout_ms;
+    bool hide_cluster_state;
     struct solve_settings solve;
 
     struct daemon_options daemon;
@@ -37,9 +39,10 @@ struct run_options {
 
     struct aws_options aws;
     struct sim_options sim;
+    struct karpenter_settings karpenter;
 };
 
-#define RUN_SECTION_COUNT 8
+#define RUN_SECTION_COUNT 9
 extern const struct flag_section run_sections[RUN_SECTION_COUNT];
 
 /* What no single flag's type can check. Errors are ERROR_USAGE. */

@@ -38,3 +38,17 @@ const char *instance_id_of(const char *provider_id)
 
     return slash ? slash + 1 : provider_id;
 }
+
+void interruption_count_received(struct metrics *metrics, const char *message_type)
+{
+    metric_add(metrics_counter(metrics, "karpenter_interruption_received_messages_total",
+                               "Interruption notices received.", METRIC_LABELS("message_type")),
+               METRIC_LABELS(message_type), 1);
+}
+
+void interruption_count_deleted(struct metrics *metrics)
+{
+    metric_add(metrics_counter(metrics, "karpenter_interruption_deleted_messages_total",
+                               "Interruption notices handled and acknowledged.", NULL),
+               NULL, 1);
+}

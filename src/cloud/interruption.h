@@ -1,7 +1,7 @@
 /* A cloud's notice that a machine is about to be lost, or is unwell. */
 #pragma once
 
-#include "base/macros.h"
+#include "net/metrics.h"
 
 enum interruption_kind {
     INTERRUPTION_SPOT,
@@ -33,6 +33,9 @@ struct interruption_sink {
 /* As in Karpenter's metrics, such as "spot_interrupted". */
 const char *interruption_kind_name(enum interruption_kind kind);
 MUST_CHECK bool interruption_kind_parse(const char *name, enum interruption_kind *out);
+
+void interruption_count_received(struct metrics *metrics, const char *message_type);
+void interruption_count_deleted(struct metrics *metrics);
 
 /* What follows the last slash of a provider ID. */
 const char *instance_id_of(const char *provider_id);

@@ -223,6 +223,27 @@ static int64_t resident_amount(const struct settlement *settled, bool pod_level)
     return pod_level && settled->stated ? settled->request.amount : settled->padded;
 }
 
+/* Overhead raises only a limit that there is. */
+static struct resources sum_limits(const struct tally *tally)
+{
+    VEC(struct resource) limits = {0};
+    struct sums sums = {0};
+
+    VEC_EACH(entry, &tally->entries) {
+        if (entry->figure == FIGURE_LIMIT && entry->holder == HOLDER_POD)
+            sums.running = sums.peak = entry->amount;
+        else if (entry->figure == FIGURE_LIMIT || entry->holder == HOLDER_OVERHEAD)
+            add_holder(&sums, entry, entry->amount);
+        if (entry < &vec_last(&tally->entries) && entry[1].name == entry->name)
+            continue;
+        if (sums.running || sums.peak)
+            vec_push_in(tally->decoder->scratch, &limits,
+                        (struct resource){entry->name, total(&sums, entry->name)});
+        sums = (struct sums){0};
+    }
+    return (struct resources){limits.items, limits.count};
+}
+
 struct resources pod_requests_decode(struct decoder *d, const struct json *spec,
                                      const struct json *status, struct makeup *makeup)
 {
@@ -256,6 +277,7 @@ struct resources pod_requests_decode(struct decoder *d, const struct json *spec,
             memory = settled;
         pod_level |= settled.at_pod_level;
     }
+    makeup->limits = sum_limits(&tally);
     makeup->arriving = (struct padded_requests){cpu.padded, memory.padded};
     makeup->resident = (struct padded_requests){resident_amount(&cpu, pod_level),
                                                 resident_amount(&memory, pod_level)};

@@ -2,6 +2,7 @@
 #include "control/control.h"
 
 #include "codec/decode.h"
+#include "model/pool.h"
 #include "state/overlay.h"
 
 void control_init_shared(struct control *control, struct kube_cluster *cluster,
@@ -48,7 +49,8 @@ static void record(const struct control *control, const struct object *object, b
     struct kube_event event = {
         .resource = cluster_sync_resource(control->sync, object),
         .namespace = atom_text(object->namespace),
-        .name = object->name,
+        .name = object->kind == KIND_NODE_CLASS ? ((const struct node_class *)object)->name
+                                                : object->name,
         .uid = object->uid,
         .warning = warning,
         .reason = reason,

@@ -19,8 +19,9 @@ struct task {
     struct operation *operation; /* the request; its callback ends with task_finish */
     void *memory;                /* see task_memory */
     char *memory_uid;
-    uint32_t streak; /* requests since the key was last at rest */
-    bool failed;     /* the latest request did */
+    uint32_t streak;  /* requests since the key was last at rest */
+    bool failed;      /* the latest request did */
+    int64_t began_ms; /* its latest run, on the monotonic clock */
 };
 
 struct controller_ops {
@@ -75,6 +76,7 @@ struct controller {
     struct log log;
     struct work_queue *queue;
     struct map tasks;
+    struct run_meters *meters;
     bool running;
     void *data;
 };

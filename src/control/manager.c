@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "control/run_meters.h"
 
 struct manager {
     const struct control *control;
@@ -41,11 +42,13 @@ static int64_t run_key(void *context, const char *key)
 
     if (task->operation)
         return NEVER_MS;
+    run_meters_begin(task);
 
     int64_t deadline_ms = controller->spec->ops->reconcile(task);
 
     if (task->operation)
         return deadline_ms;
+    run_meters_end(task, deadline_ms == NEVER_MS ? "success" : "requeue_after");
     task->streak = 0;
     work_queue_succeed(controller->queue, key);
     if (!task->memory)
@@ -79,6 +82,7 @@ struct manager *manager_new(const struct control *control, struct controller_tab
         controller->log = *kube_cluster_log(control->cluster);
         controller->log.name = spec->name;
         controller->queue = work_queue_new(control->platform, run_key, controller);
+        controller->meters = run_meters_new(controller);
         if (spec->ops->init)
             spec->ops->init(controller);
         cluster_sync_follow(control->sync, spec->watches | spec->reads);
@@ -98,6 +102,7 @@ void manager_free(struct manager *manager)
 
         if (controller->spec->ops->done)
             controller->spec->ops->done(controller);
+        run_meters_free(controller->meters);
         work_queue_free(controller->queue);
     }
     free(manager->controllers);

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "control/controller.h"
+#include "control/run_meters.h"
 
 /* No job takes this many requests in a row. A key that does is at odds with another writer or a
  * webhook, and must not use up the rate limit. */
@@ -40,6 +40,7 @@ void task_finish(struct task *task, const struct error *err)
 
     operation_clear(&task->operation);
     task->failed = err && err->kind != ERROR_NONE;
+    run_meters_end(task, task->failed ? "error" : "requeue");
     if (task->failed) {
         int64_t wait_ms = work_queue_fail(controller->queue, task->key);
 

@@ -35,6 +35,7 @@ struct call {
     struct backoff backoff;
     uint64_t generation; /* of the credentials sent */
     bool reauthenticated;
+    int64_t sent_ms; /* monotonic */
 };
 
 static void call_free(struct operation *operation)
@@ -151,6 +152,32 @@ static struct json *interpret(const struct call *call, const struct http_respons
     return object;
 }
 
+static const char *verb_label(const struct wire_request *wire)
+{
+    if (wire->verb == KUBE_LIST)
+        return "LIST";
+    if (wire->verb == KUBE_CREATE)
+        return "CREATE";
+    return wire->verb == KUBE_UPDATE ? "UPDATE" : wire->method;
+}
+
+static void time_request(const struct call *call)
+{
+    const struct wire_request *wire = &call->wire;
+    int64_t took_ms = platform_monotonic_ms(kube_cluster_platform(call->cluster)) - call->sent_ms;
+
+    if (wire->verb == KUBE_WATCH || text_empty(wire->resource->version))
+        return;
+    metric_observe(
+        metrics_geometric(kube_cluster_metrics(call->cluster), "client_go_request_duration_seconds",
+                          "Time that a request to the API server took.",
+                          METRIC_LABELS("verb", "group", "version", "kind", "subresource"), 0.001,
+                          1.5, 20),
+        METRIC_LABELS(verb_label(wire), wire->resource->group, wire->resource->version,
+                      wire->resource->plural, wire->subresource),
+        (double)took_ms / SECOND_MS);
+}
+
 static void on_http_done(void *context, const struct http_response *response,
                          const struct error *err)
 {
@@ -166,6 +193,7 @@ static void on_http_done(void *context, const struct http_response *response,
             error_set(&reply.error, err->kind, "%s: %s", kube_cluster_config(call->cluster)->server,
                       err->text);
         kube_cluster_count(call->cluster, call->wire.method, response->status);
+        time_request(call);
     }
     operation_clear(&call->http);
     admission_leave(call->cluster, &call->ticket);
@@ -227,6 +255,7 @@ static void send_request(struct call *call, const struct identity *identity)
     else
         request.frequent = kube_cluster_options(call->cluster)->busy;
     call->generation = identity->generation;
+    call->sent_ms = platform_monotonic_ms(kube_cluster_platform(call->cluster));
     call->http = platform_http(kube_cluster_platform(call->cluster), &request, &handler, call);
 }
 

@@ -147,6 +147,11 @@ const struct log *kube_cluster_log(const struct kube_cluster *cluster)
     return &cluster->options.log;
 }
 
+struct metrics *kube_cluster_metrics(const struct kube_cluster *cluster)
+{
+    return cluster->options.metrics;
+}
+
 struct credentials *kube_cluster_credentials(const struct kube_cluster *cluster)
 {
     return cluster->credentials;
@@ -187,4 +192,7 @@ void kube_cluster_count(struct kube_cluster *cluster, const char *method, int st
         snprintf(code, sizeof(code), "%d", status);
     url_authority(&host, cluster->config->server);
     metric_add(cluster->requests, METRIC_LABELS(code, buf_text(&host), method), 1);
+    metric_add(metrics_counter(cluster->options.metrics, "client_go_request_total",
+                               "Requests sent to any API server.", METRIC_LABELS("code", "method")),
+               METRIC_LABELS(code, method), 1);
 }

@@ -28,6 +28,7 @@ void kube_cluster_free(struct kube_cluster *cluster);
 struct platform *kube_cluster_platform(const struct kube_cluster *cluster);
 const struct kube_config *kube_cluster_config(const struct kube_cluster *cluster);
 const struct log *kube_cluster_log(const struct kube_cluster *cluster);
+struct metrics *kube_cluster_metrics(const struct kube_cluster *cluster);
 
 /* Whether a write would pass the gate at this instant. Calls ask as they leave; so should
  * whatever else a leader alone may do, such as launching an instance. */

@@ -42,10 +42,19 @@ static bool is_ours(const struct kube_election *election)
     return text_equal(holder_of(election->lease), election->options.identity);
 }
 
+static void set_leader(struct kube_election *election, bool leader)
+{
+    election->leader = leader;
+    metric_set(metrics_gauge(kube_cluster_metrics(election->cluster),
+                             "leader_election_master_status",
+                             "1 while this process holds the Lease.", METRIC_LABELS("name")),
+               METRIC_LABELS(election->options.name), leader);
+}
+
 static void stop(struct kube_election *election)
 {
     kube_cluster_allow_writes_until(election->cluster, 0);
-    election->leader = false;
+    set_leader(election, false);
     election->stands = false;
     operation_clear(&election->call);
     timer_stop(&election->retry);
@@ -127,7 +136,7 @@ static void lead(struct kube_election *election)
     /* After a pause the reply is stale; a leader's overdue deadline is about to fire. */
     if (now_ms >= (elected ? until_ms : election->leads_until_ms))
         return;
-    election->leader = true;
+    set_leader(election, true);
     election->leads_until_ms = until_ms;
     kube_cluster_allow_writes_until(election->cluster, until_ms);
     timer_at(&election->deadline, until_ms);
@@ -238,6 +247,11 @@ static void attempt(void *context)
     struct kube_election *election = context;
 
     election->attempted_at_ms = platform_monotonic_ms(election->platform);
+    metric_add(metrics_counter(kube_cluster_metrics(election->cluster),
+                               "leader_election_slowpath_total",
+                               "Renewals for which the leader had to read the Lease again.",
+                               METRIC_LABELS("name")),
+               METRIC_LABELS(election->options.name), election->leader && !election->stands);
     if (election->stands)
         write_lease(election, election->lease);
     else
@@ -264,6 +278,7 @@ struct kube_election *kube_election_new(struct kube_cluster *cluster,
         options->renew_deadline_ms ? options->renew_deadline_ms : 10 * SECOND_MS;
     own->retry_period_ms = options->retry_period_ms ? options->retry_period_ms : 2 * SECOND_MS;
     kube_cluster_allow_writes_until(cluster, 0);
+    set_leader(election, false);
     timer_init(&election->retry, election->platform, attempt, election);
     timer_init(&election->deadline, election->platform, on_deadline, election);
     timer_after(&election->retry, 0);

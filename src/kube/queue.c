@@ -16,6 +16,7 @@ struct entry {
     struct work_queue *queue;
     const char *key;
     struct list_link due;
+    int64_t due_ms;
     struct timer timer;
     struct backoff backoff;
     bool backing_off;
@@ -29,6 +30,7 @@ struct work_queue {
     struct list due;
     struct timer turn;
     const struct entry *running;
+    uint64_t additions;
     bool paused;
 };
 
@@ -43,8 +45,11 @@ static void make_due(void *context)
     struct entry *entry = context;
 
     entry->backing_off = false;
-    if (!entry->due.list)
+    if (!entry->due.list) {
         list_append(&entry->queue->due, &entry->due);
+        entry->due_ms = platform_monotonic_ms(entry->queue->platform);
+        entry->queue->additions++;
+    }
     ask_for_turn(entry->queue);
 }
 
@@ -172,4 +177,14 @@ void work_queue_pause(struct work_queue *queue, bool paused)
 size_t work_queue_depth(const struct work_queue *queue)
 {
     return queue->due.count;
+}
+
+uint64_t work_queue_additions(const struct work_queue *queue)
+{
+    return queue->additions;
+}
+
+int64_t work_queue_due_since_ms(const struct work_queue *queue)
+{
+    return queue->running->due_ms;
 }

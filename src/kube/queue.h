@@ -35,3 +35,9 @@ void work_queue_pause(struct work_queue *queue, bool paused);
 
 /* How many keys are due now. */
 size_t work_queue_depth(const struct work_queue *queue);
+
+/* How many times a key has fallen due. */
+uint64_t work_queue_additions(const struct work_queue *queue);
+
+/* For `reconcile`: when its key fell due, on the monotonic clock. */
+int64_t work_queue_due_since_ms(const struct work_queue *queue);

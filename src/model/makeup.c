@@ -17,7 +17,7 @@ static bool is_makeup(const void *item, const void *key)
     const struct makeup *b = key;
 
     return same_requests(a->arriving, b->arriving) && same_requests(a->resident, b->resident) &&
-           a->images.count == b->images.count &&
+           resources_equal(a->limits, b->limits) && a->images.count == b->images.count &&
            (!a->images.count ||
             !memcmp(a->images.items, b->images.items, a->images.count * sizeof(struct image)));
 }
@@ -29,6 +29,8 @@ static uint64_t makeup_hash(const struct makeup *makeup)
 
     VEC_EACH(image, &makeup->images)
         hash = hash_mix(hash_mix(hash, (uintptr_t)image->name), (uint64_t)image->size_bytes);
+    VEC_EACH(limit, &makeup->limits)
+        hash = hash_mix(hash, (uint64_t)limit->amount);
     return hash;
 }
 
@@ -39,9 +41,11 @@ const struct makeup *makeup_intern(struct interner *interner, const struct makeu
 
     if (makeup)
         return makeup;
-    makeup = xmalloc(sizeof(*makeup) + draft->images.count * sizeof(struct image));
+    makeup = xmalloc(sizeof(*makeup) + draft->images.count * sizeof(struct image) +
+                     draft->limits.count * sizeof(struct resource));
 
     struct image *images = (struct image *)(makeup + 1);
+    struct resource *limits = (struct resource *)(images + draft->images.count);
 
     *makeup = *draft;
     makeup->shared.refs = 1;
@@ -49,6 +53,11 @@ const struct makeup *makeup_intern(struct interner *interner, const struct makeu
     VEC_EACH(image, &draft->images) {
         shared_retain(image->name);
         *images++ = *image;
+    }
+    makeup->limits.items = limits;
+    VEC_EACH(limit, &draft->limits) {
+        shared_retain(limit->name);
+        *limits++ = *limit;
     }
     shared_pool_add(&interner->makeups, hash, makeup);
     return makeup;
@@ -58,5 +67,7 @@ void makeup_destroy(void *makeup)
 {
     VEC_EACH(image, &((struct makeup *)makeup)->images)
         shared_release(image->name);
+    VEC_EACH(limit, &((struct makeup *)makeup)->limits)
+        shared_release(limit->name);
     free(makeup);
 }

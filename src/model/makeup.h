@@ -1,8 +1,9 @@
-/* What only the scheduler's scores read of pods and nodes. Both are interned, and neither is part
- * of a pod's class: pods that differ only here are alike to the autoscaler. */
+/* What only the scheduler's scores, and metrics, read of pods and nodes. Both are interned, and
+ * neither is part of a pod's class: pods that differ only here are alike to the autoscaler. */
 #pragma once
 
 #include "model/interner.h"
+#include "model/resources.h"
 
 /* Requests in which a container that states no CPU counts as 100m, and no memory as 200Mi. */
 struct padded_requests {
@@ -29,6 +30,8 @@ struct makeup {
         const struct image *items;
         uint32_t count;
     } images;
+
+    struct resources limits; /* a pod's, combined as its requests are */
 };
 
 /* The one equal to `draft`, which is only borrowed, with a new reference. */

@@ -3,18 +3,29 @@
 
 #include <assert.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "net/exposition.h"
+#include "net/platform.h"
+
+#define SUMMARY_WINDOW_MS (10 * MINUTE_MS)
+#define SUMMARY_SIZE 1024
+#define PIECE_BYTES ((size_t)64 << 10)
+
+struct observation {
+    double value;
+    int64_t at_ms;
+};
 
 struct series {
-    double value; /* a histogram's count */
+    double value; /* a histogram's or summary's count */
     double sum;
-    uint64_t buckets[]; /* not cumulative */
+    VEC(struct observation) recent; /* a summary's: a ring, once it is full */
+    uint64_t buckets[];             /* not cumulative */
 };
 
 struct metric {
@@ -24,12 +35,14 @@ struct metric {
     VEC(const char *) labels;
     const double *bounds; /* NULL unless it is a histogram */
     size_t bound_count;
+    const struct platform *clock; /* NULL unless it is a summary */
     struct map series;
 };
 
 struct collector {
     void (*collect)(void *context);
     void *context;
+    const struct metric_source *source; /* in place of `collect` */
 };
 
 struct metrics {
@@ -38,8 +51,21 @@ struct metrics {
     VEC(struct collector) collectors;
 };
 
-static const double DURATION_BOUNDS[] = {0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1,  2.5,
-                                         5,     10,   20,    30,   60,  120,  300, 600};
+struct opened_source {
+    const struct metric_source *source;
+    void *opened;
+};
+
+struct metrics_scrape {
+    VEC(struct opened_source) sources;
+    uint32_t finished;
+};
+
+/* Those of Karpenter and controller-runtime. */
+static const double DURATION_BOUNDS[] = {
+    0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7,
+    0.8,   0.9,  1,     1.25, 1.5, 1.75, 2,   2.5,  3,   3.5,  4,   4.5,  5,   6,   7,
+    8,     9,    10,    15,   20,  25,   30,  40,   50,  60,   120, 150,  300, 450, 600};
 
 struct metrics *metrics_new(void)
 {
@@ -104,22 +130,40 @@ struct metric *metrics_histogram(struct metrics *metrics, const char *name, cons
     return metric;
 }
 
-/* One byte that is not UTF-8 would make Prometheus reject the whole scrape. */
-static void add_escaped(struct buf *out, const char *text, bool quoted)
+struct metric *metrics_geometric(struct metrics *metrics, const char *name, const char *help,
+                                 const char *const *labels, double first, double factor,
+                                 size_t count)
 {
-    while (*text) {
-        size_t length = utf8_length(text);
+    struct metric *metric = family_for(metrics, "histogram", name, help, labels);
 
-        if (*text == '\n')
-            buf_add_text(out, "\\n");
-        else if (*text == '\\' || (quoted && *text == '"'))
-            buf_printf(out, "\\%c", *text);
-        else if (length == 0)
-            buf_add_text(out, "\uFFFD");
-        else
-            buf_add(out, text, length);
-        text += MAX(length, 1);
+    if (metric && !metric->bounds) {
+        double *bounds = ARENA_ARRAY(&metrics->arena, double, count);
+
+        for (size_t i = 0; i < count; i++)
+            bounds[i] = first * pow(factor, (double)i);
+        metric->bounds = bounds;
+        metric->bound_count = count;
     }
+    return metric;
+}
+
+struct metric *metrics_summary(struct metrics *metrics, const char *name, const char *help,
+                               const char *const *labels, const struct platform *clock)
+{
+    struct metric *metric = family_for(metrics, "summary", name, help, labels);
+
+    if (metric)
+        metric->clock = clock;
+    return metric;
+}
+
+static void series_free(void *value)
+{
+    struct series *series = value;
+
+    if (series)
+        vec_done(&series->recent);
+    free(series);
 }
 
 static const char *series_key(struct buf *key, const struct metric *metric,
@@ -127,11 +171,7 @@ static const char *series_key(struct buf *key, const struct metric *metric,
 {
     VEC_EACH(label, &metric->labels) {
         assert(values && *values);
-        buf_separate(key, ",");
-        buf_add_text(key, *label);
-        buf_add_text(key, "=\"");
-        add_escaped(key, *values++, true);
-        buf_add_char(key, '"');
+        exposition_label(key, *label, *values++);
     }
     return buf_text(key);
 }
@@ -166,6 +206,14 @@ void metric_observe(struct metric *metric, const char *const *values, double val
 
     struct series *series = series_for(metric, values);
 
+    if (metric->clock) {
+        struct observation observation = {value, platform_monotonic_ms(metric->clock)};
+
+        if (series->recent.count < SUMMARY_SIZE)
+            vec_push(&series->recent, observation);
+        else
+            series->recent.items[(uint64_t)series->value % SUMMARY_SIZE] = observation;
+    }
     series->value++;
     series->sum += value;
     for (size_t i = 0; i < metric->bound_count; i++) {
@@ -190,14 +238,14 @@ void metric_remove(struct metric *metric, const char *const *values)
     SCOPED_BUF(key);
 
     if (metric)
-        free(map_remove(&metric->series, series_key(&key, metric, values)));
+        series_free(map_remove(&metric->series, series_key(&key, metric, values)));
 }
 
 void metric_clear(struct metric *metric)
 {
     if (!metric)
         return;
-    map_done_with(&metric->series, free);
+    map_done_with(&metric->series, series_free);
     metric->series = (struct map){0};
 }
 
@@ -207,6 +255,12 @@ void metrics_on_scrape(struct metrics *metrics, void (*collect)(void *context), 
         vec_push(&metrics->collectors, (struct collector){collect, context});
 }
 
+void metrics_add_source(struct metrics *metrics, const struct metric_source *source, void *context)
+{
+    if (metrics)
+        vec_push(&metrics->collectors, (struct collector){.context = context, .source = source});
+}
+
 void metrics_forget(struct metrics *metrics, const void *context)
 {
     for (uint32_t i = metrics ? metrics->collectors.count : 0; i-- > 0;)
@@ -214,62 +268,64 @@ void metrics_forget(struct metrics *metrics, const void *context)
             vec_swap_remove(&metrics->collectors, i);
 }
 
-static void add_number(struct buf *out, double number)
-{
-    char text[32];
-
-    if (!isfinite(number)) {
-        const char *infinity = number > 0 ? "+Inf" : "-Inf";
-
-        buf_add_text(out, isnan(number) ? "NaN" : infinity);
-        return;
-    }
-    snprintf(text, sizeof(text), "%.15g", number);
-    if (strtod(text, NULL) != number)
-        snprintf(text, sizeof(text), "%.17g", number);
-    buf_add_text(out, text);
-}
-
-static void write_sample(struct buf *out, const struct metric *metric, const char *suffix,
-                         const char *labels, double value)
-{
-    buf_printf(out, "%s%s", metric->name, suffix);
-    if (*labels)
-        buf_printf(out, "{%s}", labels);
-    buf_add_char(out, ' ');
-    add_number(out, value);
-    buf_add_char(out, '\n');
-}
-
-static void write_bucket(struct buf *out, const struct metric *metric, const char *labels,
-                         double bound, double count)
+static void write_with_label(struct buf *out, const char *name, const char *suffix,
+                             const char *labels, const char *label, double at, double value)
 {
     SCOPED_BUF(all);
 
     buf_add_text(&all, labels);
-    buf_separate(&all, ",");
-    buf_add_text(&all, "le=\"");
-    add_number(&all, bound);
-    buf_add_char(&all, '"');
-    write_sample(out, metric, "_bucket", buf_text(&all), count);
+    exposition_number_label(&all, label, at);
+    exposition_sample(out, name, suffix, buf_text(&all), value);
+}
+
+static void write_buckets(struct buf *out, const struct metric *metric, const char *labels,
+                          const struct series *series)
+{
+    uint64_t below = 0;
+
+    for (size_t i = 0; i < metric->bound_count; i++) {
+        below += series->buckets[i];
+        write_with_label(out, metric->name, "_bucket", labels, "le", metric->bounds[i],
+                         (double)below);
+    }
+    write_with_label(out, metric->name, "_bucket", labels, "le", INFINITY, series->value);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+static void write_quantiles(struct buf *out, const struct metric *metric, const char *labels,
+                            const struct series *series)
+{
+    static const double quantiles[] = {0, 0.5, 0.9, 0.99, 1};
+    int64_t now_ms = platform_monotonic_ms(metric->clock);
+    VEC(double) values = {0};
+
+    VEC_EACH(observation, &series->recent)
+        if (now_ms - observation->at_ms < SUMMARY_WINDOW_MS)
+            vec_push(&values, observation->value);
+    vec_sort(&values, compare_numbers);
+    for (size_t i = 0; i < LENGTH(quantiles); i++) {
+        size_t rank = (size_t)fmax(1, ceil(quantiles[i] * values.count));
+
+        write_with_label(out, metric->name, "", labels, "quantile", quantiles[i],
+                         values.count ? values.items[rank - 1] : NAN);
+    }
+    vec_done(&values);
 }
 
 static void write_series(struct buf *out, const struct metric *metric, const char *labels,
                          const struct series *series)
 {
-    uint64_t below = 0;
-
-    if (!metric->bounds) {
-        write_sample(out, metric, "", labels, series->value);
+    if (!metric->bounds && !metric->clock) {
+        exposition_sample(out, metric->name, "", labels, series->value);
         return;
     }
-    for (size_t i = 0; i < metric->bound_count; i++) {
-        below += series->buckets[i];
-        write_bucket(out, metric, labels, metric->bounds[i], (double)below);
-    }
-    write_bucket(out, metric, labels, INFINITY, series->value);
-    write_sample(out, metric, "_sum", labels, series->sum);
-    write_sample(out, metric, "_count", labels, series->value);
+    (metric->bounds ? write_buckets : write_quantiles)(out, metric, labels, series);
+    exposition_sample(out, metric->name, "_sum", labels, series->sum);
+    exposition_sample(out, metric->name, "_count", labels, series->value);
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -297,22 +353,59 @@ static void write_family(struct buf *out, const struct metric *metric)
 
     if (map_count(&metric->series) == 0)
         return;
-    buf_printf(out, "# HELP %s ", metric->name);
-    add_escaped(out, metric->help, false);
-    buf_printf(out, "\n# TYPE %s %s\n", metric->name, metric->type);
+    exposition_header(out, metric->name, metric->type, metric->help);
     for (const struct map_entry **entry = sorted_entries(&arena, &metric->series); *entry; entry++)
         write_series(out, metric, (*entry)->key, (*entry)->value);
 }
 
-void metrics_write(struct metrics *metrics, struct buf *out)
+struct metrics_scrape *metrics_scrape_new(struct metrics *metrics, struct buf *out)
 {
     SCOPED_ARENA(arena);
+    struct metrics_scrape *scrape = NEW(struct metrics_scrape);
 
     if (!metrics)
-        return;
-    VEC_EACH(collector, &metrics->collectors)
-        collector->collect(collector->context);
+        return scrape;
+    VEC_EACH(collector, &metrics->collectors) {
+        void *opened = collector->source ? collector->source->open(collector->context) : NULL;
+
+        if (opened)
+            vec_push(&scrape->sources, (struct opened_source){collector->source, opened});
+        if (collector->collect)
+            collector->collect(collector->context);
+    }
     for (const struct map_entry **entry = sorted_entries(&arena, &metrics->families); *entry;
          entry++)
         write_family(out, (*entry)->value);
+    return scrape;
+}
+
+void metrics_scrape_free(struct metrics_scrape *scrape)
+{
+    if (!scrape)
+        return;
+    VEC_EACH(item, &scrape->sources)
+        item->source->close(item->opened);
+    vec_done(&scrape->sources);
+    free(scrape);
+}
+
+bool metrics_scrape_more(struct metrics_scrape *scrape, struct buf *out)
+{
+    size_t enough = out->length + PIECE_BYTES;
+
+    while (scrape->finished < scrape->sources.count && out->length < enough) {
+        const struct opened_source *item = &scrape->sources.items[scrape->finished];
+
+        scrape->finished += !item->source->write(item->opened, out);
+    }
+    return scrape->finished < scrape->sources.count;
+}
+
+void metrics_write(struct metrics *metrics, struct buf *out)
+{
+    struct metrics_scrape *scrape = metrics_scrape_new(metrics, out);
+
+    while (metrics_scrape_more(scrape, out))
+        continue;
+    metrics_scrape_free(scrape);
 }

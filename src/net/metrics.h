@@ -13,6 +13,7 @@
 
 struct metrics;
 struct metric;
+struct platform;
 
 struct metrics *metrics_new(void);
 void metrics_free(struct metrics *metrics);
@@ -27,6 +28,16 @@ struct metric *metrics_gauge(struct metrics *metrics, const char *name, const ch
 struct metric *metrics_histogram(struct metrics *metrics, const char *name, const char *help,
                                  const char *const *labels, const double *bounds, size_t count);
 
+/* A histogram with `count` bounds, each `factor` times the last. */
+struct metric *metrics_geometric(struct metrics *metrics, const char *name, const char *help,
+                                 const char *const *labels, double first, double factor,
+                                 size_t count);
+
+/* Its quantiles 0, 0.5, 0.9, 0.99 and 1 are those of the last 10 minutes' observations by `clock`,
+ * or of the latest 1,024 if there were more. */
+struct metric *metrics_summary(struct metrics *metrics, const char *name, const char *help,
+                               const char *const *labels, const struct platform *clock);
+
 void metric_add(struct metric *metric, const char *const *values, double amount);
 void metric_set(struct metric *metric, const char *const *values, double value);
 void metric_observe(struct metric *metric, const char *const *values, double value);
@@ -40,8 +51,27 @@ void metric_clear(struct metric *metric);
 /* Calls `collect` before each scrape, typically to clear and set gauges from a cache. */
 void metrics_on_scrape(struct metrics *metrics, void (*collect)(void *context), void *context);
 
-/* Removes the collectors that have this context. */
+/* Families that are too large to keep, written piece by piece with net/exposition.h. */
+struct metric_source {
+    void *(*open)(void *context);                 /* NULL if it has nothing for this scrape */
+    bool (*write)(void *opened, struct buf *out); /* a little; false once it has written all */
+    void (*close)(void *opened);
+};
+
+/* `source` is a constant. */
+void metrics_add_source(struct metrics *metrics, const struct metric_source *source, void *context);
+
+/* Removes the collectors and sources that have this context. A scrape that is under way may then
+ * only be freed. */
 void metrics_forget(struct metrics *metrics, const void *context);
 
-/* Appends the text exposition format, in sorted order. */
+/* Appends the registry's families in the text exposition format, in sorted order. What the sources
+ * have follows from metrics_scrape_more. */
+struct metrics_scrape *metrics_scrape_new(struct metrics *metrics, struct buf *out);
+void metrics_scrape_free(struct metrics_scrape *scrape);
+
+/* Appends some tens of kilobytes. False if those were the last, of which there may be none. */
+bool metrics_scrape_more(struct metrics_scrape *scrape, struct buf *out);
+
+/* A whole scrape at once. */
 void metrics_write(struct metrics *metrics, struct buf *out);

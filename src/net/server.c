@@ -22,7 +22,8 @@
 enum {
     REQUEST_LIMIT = 32 << 10,
     TIMEOUT_SECONDS = 30,
-    BACKLOG = 128
+    BACKLOG = 128,
+    STREAM_LIMIT = 16
 };
 
 struct route {
@@ -38,6 +39,7 @@ struct server {
     server_guard_fn *guard;
     void *guard_context;
     struct list exchanges;
+    struct list streams; /* the exchanges whose answer has begun */
 };
 
 /* libevent keeps a request until it is answered, even if its client has gone. */
@@ -48,22 +50,92 @@ struct server_exchange {
     struct arena arena;
     struct server_request request;
     struct operation *guarding;
+    struct server_stream rest;
 };
 
-static void answer(struct server_exchange *exchange, const struct server_response *response)
+static void exchange_free(struct server_exchange *exchange)
+{
+    if (exchange->rest.free)
+        exchange->rest.free(exchange->rest.context);
+    list_remove(&exchange->link);
+    operation_free(exchange->guarding);
+    arena_done(&exchange->arena);
+    free(exchange);
+}
+
+static void add_headers(struct server_exchange *exchange, const struct server_response *response)
 {
     struct evkeyvalq *headers = evhttp_request_get_output_headers(exchange->wire);
 
     evhttp_add_header(headers, "Content-Type", response->content_type);
     evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
+}
+
+static void answer(struct server_exchange *exchange, const struct server_response *response)
+{
+    add_headers(exchange, response);
     if (!exchange->request.head)
         evbuffer_add(evhttp_request_get_output_buffer(exchange->wire), buf_text(&response->body),
                      response->body.length);
     evhttp_send_reply(exchange->wire, response->status, NULL, NULL);
-    list_remove(&exchange->link);
-    operation_free(exchange->guarding);
-    arena_done(&exchange->arena);
-    free(exchange);
+    exchange_free(exchange);
+}
+
+/* A connection that fails lets go of its request, and one that the server closes frees it. */
+static void on_stream_closed(struct evhttp_connection *connection, void *context)
+{
+    struct server_exchange *exchange = context;
+
+    (void)connection;
+    if (!evhttp_request_get_connection(exchange->wire))
+        evhttp_send_reply_end(exchange->wire);
+    exchange_free(exchange);
+}
+
+static void on_piece_sent(struct evhttp_connection *connection, void *context);
+
+/* Sends `text` and the stream's next piece. */
+static void send_piece(struct server_exchange *exchange, struct buf *text)
+{
+    struct evhttp_request *wire = exchange->wire;
+    bool more = exchange->rest.more(exchange->rest.context, text);
+    struct evbuffer *piece = evbuffer_new();
+
+    if (!piece || evbuffer_add(piece, buf_text(text), text->length) != 0)
+        abort();
+    evhttp_send_reply_chunk_with_cb(wire, piece, more ? on_piece_sent : NULL, exchange);
+    evbuffer_free(piece);
+    if (more)
+        return;
+    evhttp_connection_set_closecb(evhttp_request_get_connection(wire), NULL, NULL);
+    evhttp_send_reply_end(wire);
+    exchange_free(exchange);
+}
+
+static void on_piece_sent(struct evhttp_connection *connection, void *context)
+{
+    SCOPED_BUF(text);
+
+    (void)connection;
+    send_piece(context, &text);
+}
+
+static void begin_stream(struct server_exchange *exchange, struct server_response *response)
+{
+    struct evhttp_connection *connection = evhttp_request_get_connection(exchange->wire);
+
+    exchange->rest = response->rest;
+    if (exchange->request.head || !connection) {
+        answer(exchange, response);
+    } else if (exchange->server->streams.count == STREAM_LIMIT) {
+        answer(exchange, &(struct server_response){HTTP_SERVUNAVAIL, PLAIN_TEXT});
+    } else {
+        list_append(&exchange->server->streams, &exchange->link);
+        add_headers(exchange, response);
+        evhttp_connection_set_closecb(connection, on_stream_closed, exchange);
+        evhttp_send_reply_start(exchange->wire, response->status, NULL);
+        send_piece(exchange, &response->body);
+    }
 }
 
 void server_refuse(struct server_exchange *exchange, const struct server_response *response)
@@ -82,7 +154,10 @@ void server_admit(struct server_exchange *exchange)
         response.status = HTTP_NOTFOUND;
         buf_add_text(&response.body, "not found\n");
     }
-    answer(exchange, &response);
+    if (response.rest.more)
+        begin_stream(exchange, &response);
+    else
+        answer(exchange, &response);
     buf_done(&response.body);
 }
 
@@ -217,7 +292,7 @@ void server_free(struct server *server)
         answer(CONTAINER_OF(link, struct server_exchange, link),
                &(struct server_response){HTTP_SERVUNAVAIL, PLAIN_TEXT});
     }
-    evhttp_free(server->http);
+    evhttp_free(server->http); /* which ends the streams */
     map_done_with(&server->routes, free);
     free(server);
 }

@@ -16,10 +16,18 @@ struct server_request {
     struct tls_client client;
 };
 
+/* The rest of a body that is too large to hold. It is asked for more as the client takes it. */
+struct server_stream {
+    bool (*more)(void *context, struct buf *out); /* false after the last; until then, not empty */
+    void (*free)(void *context);                  /* called however the response ends */
+    void *context;
+};
+
 struct server_response {
     int status;               /* 200 at first */
     const char *content_type; /* plain text at first */
     struct buf body;
+    struct server_stream rest; /* optional; only a route may set it */
 };
 
 typedef void server_route_fn(void *context, const struct server_request *request,

@@ -7,6 +7,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from support.fleet import events, name_of, wait_gone, wait_running
+from support.karpenter_surface import Scrape
 from support.manifests import (
     condition,
     deployment,
@@ -63,6 +64,13 @@ def test_a_node_is_replaced_by_a_cheaper_one_and_goes_once_empty(api, start_conf
     assert events(api, "DisruptionTerminating")
     labels = 'reason="underutilized",nodepool="default",capacity_type="on-demand"'
     assert tenon.metrics()[f"karpenter_nodeclaims_disrupted_total{{{labels}}}"] == 1
+    command = {"decision": "replace", "reason": "underutilized", "consolidation_type": "single"}
+    scrape = Scrape(tenon.metrics_text())
+    assert scrape.values("karpenter_voluntary_disruption_decisions_total", **command) == [1]
+    assert scrape.values("karpenter_pods_drained_total", reason="Underutilized") == [1]
+    assert events(api, "ConsolidationCandidate")
+    assert events(api, "DisruptionLaunching")
+    assert not events(api, "ConsolidationRejected")
 
     api.apply(pool_selling("m5.large", after="12s"))
     (node,) = map(name_of, api.list("Node"))

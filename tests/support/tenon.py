@@ -87,11 +87,15 @@ class Tenon(Process):
         except (OSError, HTTPException):
             return None
 
-    def metrics(self):
-        """Each sample's value by its name and labels as printed, such as 'name{label="x"}'."""
+    def metrics_text(self):
         status, text = _get(self.metrics_port, "/metrics")
         assert status == 200
-        samples = (line.rpartition(" ") for line in text.splitlines() if line[:1] not in "#")
+        return text
+
+    def metrics(self):
+        """Each sample's value by its name and labels as printed, such as 'name{label="x"}'."""
+        lines = self.metrics_text().splitlines()
+        samples = (line.rpartition(" ") for line in lines if line[:1] not in "#")
         return {series: float(value) for series, _, value in samples}
 
     def finish(self):

@@ -15,6 +15,9 @@ struct aws_options {
     bool reserved_capacity;
     double vm_memory_overhead_percent;
     int64_t reserved_enis;
+    bool disable_dry_run;
+    int64_t ami_refresh_ms; /* these two may be 0, for the usual */
+    int64_t subnet_refresh_ms;
 };
 
 /* What the flags' types cannot check. Errors are ERROR_USAGE. */

@@ -30,6 +30,7 @@ struct aws {
     struct kube_cluster *cluster;
     struct interner *interner;
     struct log log;
+    struct metrics *metrics; /* may be NULL */
     struct aws_client *client;
     bool started;
 

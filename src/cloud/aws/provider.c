@@ -210,13 +210,15 @@ struct provider *aws_provider_new(struct kube_cluster *cluster, struct interner 
         .cluster = cluster,
         .interner = interner,
         .log = *kube_cluster_log(cluster),
+        .metrics = kube_cluster_metrics(cluster),
     };
     aws->log.name = "aws";
     aws->client = aws_client_new(&(struct aws_client_options){.platform = aws->platform,
                                                               .log = &aws->log,
                                                               .getenv = read_environment,
                                                               .may_write = may_write,
-                                                              .context = aws},
+                                                              .context = aws,
+                                                              .metrics = aws->metrics},
                                  err);
     if (!aws->client) {
         free(aws);

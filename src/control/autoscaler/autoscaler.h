@@ -26,7 +26,9 @@ struct autoscaler_settings {
     bool node_repair;
     bool shadow; /* only report; give it a read-only cluster and no election */
     struct gates gates;
-    uint32_t gated_on; /* those of GATED_KINDS whose feature gates are on */
+    uint32_t gated_on;         /* those of GATED_KINDS whose feature gates are on */
+    const char *provider_name; /* for metrics; a constant, or NULL */
+    bool hide_cluster_state;   /* from metrics and Events */
 };
 
 /* The cluster, provider, interner and metrics are borrowed, and must outlive the autoscaler. */

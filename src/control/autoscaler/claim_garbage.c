@@ -2,6 +2,7 @@
  *
  * A Ready Node is proof of its machine, whatever the cloud says. For any other, the cloud is asked
  * about that one instance, several times: what its lists omit counts for nothing. */
+#include "control/autoscaler/cloud_calls.h"
 #include "control/autoscaler/removal.h"
 #include "model/repair.h"
 
@@ -82,8 +83,7 @@ static int64_t reconcile(struct task *task)
         return removal_start(&inquiry->removal, task, claim, "garbage_collected");
     if (now_ms < inquiry->ask_ms)
         return node ? inquiry->ask_ms : MIN(inquiry->ask_ms, now_ms + NODE_WAIT_MS);
-    task->operation = provider_get(fleet_of(control)->provider, &ref, answered, task);
-    return NEVER_MS;
+    return task_get_instance(task, &ref, answered);
 }
 
 const struct controller_ops CLAIM_GARBAGE = {.observe = wake_claims, .reconcile = reconcile};

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "codec/encode.h"
 #include "control/autoscaler/claim_stages.h"
+#include "control/autoscaler/cloud_calls.h"
 #include "net/pace.h"
 #include "state/pool_catalogs.h"
 
@@ -168,6 +169,5 @@ int64_t claim_launch(struct task *task, const struct node_claim *claim, struct s
     }
     if (!kube_cluster_may_write(task->control->cluster))
         return edit->now_ms + STALE_RETRY_MS;
-    task->operation = provider_launch(fleet_of(task->control)->provider, claim, launched, task);
-    return NEVER_MS;
+    return task_launch(task, claim, launched);
 }

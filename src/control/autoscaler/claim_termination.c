@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "control/autoscaler/claim_stages.h"
+#include "control/autoscaler/cloud_calls.h"
 #include "control/autoscaler/shutdown.h"
 
 /* A launch whose reply was lost may land late, so one look does not prove that there was none. */
@@ -57,17 +58,19 @@ static int64_t recover_instance(struct task *task, const struct node_claim *clai
     }
     if (control_now_ms(task->control) < ending->search_ms)
         return ending->search_ms;
-    task->operation = provider_get(fleet_of(task->control)->provider, &ref, searched, task);
-    return NEVER_MS;
+    return task_get_instance(task, &ref, searched);
 }
 
 static int64_t record_deadline(struct task *task, const struct node_claim *claim)
 {
     struct time_text deadline = time_format(claim_deadline_ms(claim));
     AUTO_FREE char *message = xprintf("Pods that remain will be deleted by %s", deadline.text);
+    const struct node *node = claim_node(task->control->state, claim);
     struct json *patch = json_new_object();
 
     control_warning(task->control, claim, "TerminationGracePeriodExpiring", message);
+    if (node)
+        control_warning(task->control, node, "TerminationGracePeriodExpiring", message);
     json_set_string(json_ensure_object(patch, "metadata.annotations"),
                     ANNOTATION_TERMINATION_TIMESTAMP, deadline.text);
     return task_patch_take(task, claim, patch, WRITE_IF_UNCHANGED);

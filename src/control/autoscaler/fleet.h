@@ -45,6 +45,7 @@ extern const struct controller_ops POOL_COUNTER;
 extern const struct controller_ops NODE_OVERLAY_STATUS;
 extern const struct controller_ops BUFFER_STATUS;
 extern const struct controller_ops REPORTER;
+extern const struct controller_ops METERS;
 
 const struct fleet *fleet_of(const struct control *control);
 

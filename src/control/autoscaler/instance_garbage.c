@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cloud/stray.h"
+#include "control/autoscaler/cloud_calls.h"
 #include "control/autoscaler/fleet.h"
 #include "model/repair.h"
 
@@ -166,8 +167,7 @@ static int64_t collect(struct task *task, const struct collector *collector, str
              "provider-id", task->key);
     if (node)
         return task_delete(task, node);
-    task->operation = provider_terminate(fleet_of(control)->provider, &leak->ref, terminated, task);
-    return NEVER_MS;
+    return task_terminate(task, &leak->ref, terminated, task);
 }
 
 static int64_t reconcile(struct task *task)
@@ -181,8 +181,7 @@ static int64_t reconcile(struct task *task)
     }
     if (control_now_ms(task->control) < collector->list_ms)
         return collector->list_ms;
-    task->operation = provider_list(fleet_of(task->control)->provider, listed, task);
-    return NEVER_MS;
+    return task_list_instances(task, listed);
 }
 
 static void start(struct controller *controller)

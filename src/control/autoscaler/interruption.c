@@ -65,10 +65,7 @@ static void receive(void *context, const struct interruption *interruption)
     notice->received_ms = control_now_ms(controller->control);
     memcpy(notice->instance_id, interruption->instance_id, size);
     map_put(controller->data, interruption->id, notice);
-    metric_add(metrics_counter(controller->control->metrics,
-                               "karpenter_interruption_received_messages_total",
-                               "Interruption notices received.", METRIC_LABELS("message_type")),
-               METRIC_LABELS(interruption_kind_name(notice->kind)), 1);
+    interruption_count_received(controller->control->metrics, interruption_kind_name(notice->kind));
     controller_wake(controller, interruption->id);
 }
 
@@ -76,10 +73,7 @@ static int64_t acknowledge(struct task *task)
 {
     free(map_remove(task->controller->data, task->key));
     provider_acknowledge(fleet_of(task->control)->provider, task->key);
-    metric_add(metrics_counter(task->control->metrics,
-                               "karpenter_interruption_deleted_messages_total",
-                               "Interruption notices handled and acknowledged.", NULL),
-               NULL, 1);
+    interruption_count_deleted(task->control->metrics);
     return NEVER_MS;
 }
 

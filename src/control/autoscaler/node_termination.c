@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "codec/encode.h"
+#include "control/autoscaler/cloud_calls.h"
 #include "control/autoscaler/shutdown.h"
 #include "control/drain.h"
 
@@ -15,6 +16,7 @@ static const struct taint DISRUPTED = {KNOWN(TAINT_DISRUPTED), KNOWN(VALUE_EMPTY
 struct termination {
     struct evictor *evictor;
     struct metric *evictions;
+    struct metric *pods_drained;
 };
 
 struct ending {
@@ -91,8 +93,18 @@ static void count_eviction(void *context, const struct kube_reply *reply)
 {
     struct task *task = context;
     struct termination *termination = task->controller->data;
+    const struct host *host = state_host_of_node(task->control->state, task->key);
+    const struct condition *cause =
+        host && host->claim ? conditions_find(host->claim->conditions, CONDITION_DISRUPTION_REASON)
+                            : NULL;
+    bool evicted = kube_reply_ok(reply);
 
-    metric_add(termination->evictions, METRIC_LABELS(LOG_VALUE("%d", reply->status)), 1);
+    /* Karpenter counts the server's 201 as 200. */
+    metric_add(termination->evictions,
+               METRIC_LABELS(LOG_VALUE("%d", evicted ? 200 : reply->status)), 1);
+    if (evicted)
+        metric_add(termination->pods_drained,
+                   METRIC_LABELS(cause ? cause->reason : "Forceful Termination"), 1);
 }
 
 static void wake(void *context)
@@ -164,6 +176,9 @@ static int64_t drain_and_terminate(struct task *task, struct ending *ending,
     if (progress.blocked)
         control_warning(task->control, node, "FailedDraining",
                         "A disruption budget or a do-not-disrupt annotation holds back a pod");
+    if (progress.phase == DRAIN_VOLUMES)
+        control_event(task->control, node, "AwaitingVolumeDetachment",
+                      "Its pods have left, and volumes are still attached");
     if (claim && record_progress(task, claim, progress.phase))
         return NEVER_MS;
     if (progress.phase == DRAIN_PODS || progress.phase == DRAIN_VOLUMES)
@@ -192,8 +207,7 @@ static int64_t probe_instance(struct task *task, const struct node_claim *claim)
 {
     struct instance_ref ref = instance_ref_of(claim);
 
-    task->operation = provider_get(fleet_of(task->control)->provider, &ref, probed, task);
-    return NEVER_MS;
+    return task_get_instance(task, &ref, probed);
 }
 
 static int64_t finalize(struct task *task, const struct node *node, const struct node_claim *claim)
@@ -274,6 +288,9 @@ static void init(struct controller *controller)
     termination->evictions =
         metrics_counter(controller->control->metrics, "karpenter_pods_eviction_requests_total",
                         "Eviction requests, by HTTP status.", METRIC_LABELS("code"));
+    termination->pods_drained =
+        metrics_counter(controller->control->metrics, "karpenter_pods_drained_total",
+                        "Pods evicted, by why their node goes.", METRIC_LABELS("reason"));
 }
 
 static void done(struct controller *controller)

@@ -3,6 +3,7 @@
  * It keeps nothing from one round to the next. A claim is in the state from the moment that its
  * creation starts, and the solver counts it, so a round never waits for an earlier one's claims. */
 #include "base/alloc.h"
+#include "control/autoscaler/barren_pools.h"
 #include "control/autoscaler/buffer_status.h"
 #include "control/autoscaler/claim_creator.h"
 #include "control/autoscaler/fleet.h"
@@ -171,6 +172,8 @@ static void report_unschedulable(struct provisioner *provisioner, const struct p
     VEC_EACH(entry, &plan->unschedulable)
         if (pod_still_waits(provisioner->control->state, entry->pod))
             control_warning(provisioner->control, entry->pod, "FailedScheduling", entry->reason);
+    if (count > 0)
+        report_barren_pools(provisioner->control);
     if (count > 0 &&
         count != metric_value(provisioner->unschedulable, METRIC_LABELS("provisioner")))
         log_warn(&provisioner->controller->log, "some pods fit no node", "pods",

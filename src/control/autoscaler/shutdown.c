@@ -1,6 +1,8 @@
 /* Terminating an instance, and the deadline for it. */
 #include "control/autoscaler/shutdown.h"
 
+#include "control/autoscaler/cloud_calls.h"
+
 static void answered(void *context, const struct provider_reply *reply)
 {
     struct shutdown *shutdown = context;
@@ -35,9 +37,7 @@ int64_t shutdown_step(struct shutdown *shutdown, struct task *task, const struct
     if (!kube_cluster_may_write(task->control->cluster))
         return edit.now_ms + STALE_RETRY_MS;
     shutdown->task = task;
-    task->operation =
-        provider_terminate(fleet_of(task->control)->provider, &ref, answered, shutdown);
-    return NEVER_MS;
+    return task_terminate(task, &ref, answered, shutdown);
 }
 
 int64_t claim_deadline_ms(const struct node_claim *claim)

@@ -203,7 +203,13 @@ static const struct controller_spec CONTROLLERS[] = {
         .name = "reporter",
         .ops = &REPORTER,
         .watches = CLAIMS | NODES,
-        .reads = POOLS,
+        .reads = POOLS | CATALOGS | PODS,
+    },
+    {
+        .name = "metrics",
+        .ops = &METERS,
+        .watches = PODS | NODES | CLAIMS | POOLS | CLASSES,
+        .reads = CATALOGS,
     },
 };
 

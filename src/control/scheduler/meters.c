@@ -3,17 +3,12 @@
 
 #include "base/log.h"
 
-#define MAX_BUCKETS 20
 #define MAX_ATTEMPTS_LABEL 15U
 
 static struct metric *doubling(struct metrics *metrics, const char *name, const char *help,
                                const char *const *labels, double first, size_t count)
 {
-    double bounds[MAX_BUCKETS];
-
-    for (size_t i = 0; i < count; i++)
-        bounds[i] = first * (double)(1U << i);
-    return metrics_histogram(metrics, name, help, labels, bounds, count);
+    return metrics_geometric(metrics, name, help, labels, first, 2, count);
 }
 
 void meters_init(struct meters *meters, struct metrics *metrics)

@@ -176,6 +176,18 @@ static void facts_come_from_the_cluster_and_eks(void **state)
     assert_true(facts->ipv6);
 }
 
+static void refresh_intervals_can_be_set(void **state)
+{
+    struct rig *rig = *state;
+
+    rig->aws->options.ami_refresh_ms = MINUTE_MS;
+    rig->aws->options.subnet_refresh_ms = HOUR_MS;
+    put_class(rig, "", BY_NAME);
+    fake_platform_run(rig->fake, 10 * MINUTE_MS);
+    assert_in_range(fake_aws_count(rig->cloud, "DescribeImages"), 9, 13);
+    assert_int_equal(fake_aws_count(rig->cloud, "DescribeSubnets"), 1);
+}
+
 static void an_outage_keeps_the_selection(void **state)
 {
     struct rig *rig = *state;
@@ -423,6 +435,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIGGED(facts_come_from_the_cluster_and_eks),
+        RIGGED(refresh_intervals_can_be_set),
         RIGGED(an_outage_keeps_the_selection),
         RIGGED(a_change_in_the_account_is_drift_once_it_is_seen_twice),
         RIGGED(only_a_missing_parameter_drops_a_variant),

@@ -191,12 +191,21 @@ static void status_checks_must_fail_for_two_minutes(void **state)
         STATUS("i-5", "instanceStatus: {status: initializing}")
         STATUS("foreign", "instanceStatus: " FAILED) "]}");
     /* clang-format on */
+    rig->aws.metrics = metrics_new();
     assert_string_equal(heard_within(rig, MINUTE_MS), "event_status:i-3");
     assert_string_equal(heard_within(rig, MINUTE_MS), "event_status:i-3");
     aws_notices_acknowledge(rig->aws.notices, rig->ids.items[0]);
     assert_string_equal(heard_within(rig, MINUTE_MS), "instance_status:i-1 system_status:i-2");
     aws_notices_acknowledge(rig->aws.notices, rig->ids.items[0]);
     assert_string_equal(heard_within(rig, MINUTE_MS), "system_status:i-2");
+
+    SCOPED_BUF(text);
+
+    metrics_write(rig->aws.metrics, &text);
+    assert_contains(buf_text(&text), "karpenter_interruption_instance_status_unhealthy_total"
+                                     "{category=\"SystemStatus\"} 1\n");
+    metrics_free(rig->aws.metrics);
+    rig->aws.metrics = NULL;
 }
 
 #define NOTICES_TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)

@@ -1,10 +1,37 @@
 /* What only the scheduler reads of pods, nodes and budgets. */
 #include "base/hash.h"
+#include "model/names.h"
 #include "model/node.h"
 #include "support/decoding.h"
 
 #define POD "metadata: {name: p}\nspec: {%s}\nstatus: {%s}\n"
 #define MIB (INT64_C(1) << 20)
+
+static void limits_combine_as_requests_do(void **state)
+{
+#define LIMIT(cpu) "resources: {requests: {cpu: 1m}, limits: {cpu: " cpu "}}"
+    static const struct {
+        const char *spec;
+        int64_t cpu_milli;
+    } cases[] = {
+        {"containers: [{" LIMIT("1") "}, {}, {" LIMIT("2") "}]", 3000},
+        {"containers: [{" LIMIT("1") "}], initContainers: [{" LIMIT("4") "}]", 4000},
+        {"containers: [{" LIMIT("1") "}], initContainers: [{restartPolicy: Always, " LIMIT(
+             "4") "}]",
+         5000},
+        {"containers: [{" LIMIT("1") "}], overhead: {cpu: 5m}", 1005},
+        {"containers: [{resources: {requests: {cpu: 1}}}], overhead: {cpu: 5m}", 0},
+        {"containers: [{" LIMIT("1") "}], " LIMIT("2"), 2000},
+    };
+
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        const struct pod *pod = decoded(*state, KIND_POD, POD, cases[i].spec, "");
+
+        assert_int_equal(resources_get(pod->makeup->limits, KNOWN(RESOURCE_CPU)),
+                         cases[i].cpu_milli);
+        assert_int_equal(pod->makeup->limits.count, cases[i].cpu_milli > 0);
+    }
+}
 
 static void containers_that_state_nothing_are_padded(void **state)
 {
@@ -99,6 +126,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         DECODING_TEST(containers_that_state_nothing_are_padded),
+        DECODING_TEST(limits_combine_as_requests_do),
         DECODING_TEST(images_are_shared_and_split_no_class),
         DECODING_TEST(odd_images_do_not_hide_a_node),
         DECODING_TEST(the_schedulers_marks_are_read),

@@ -242,6 +242,76 @@ static void the_server_routes_and_a_busy_port_is_an_error(void **state)
     server_free(server);
 }
 
+struct pieces {
+    struct rig *rig;
+    int64_t left;
+    int open;
+    bool awaited; /* the test waits for the stream's end, not for a reply */
+};
+
+static bool next_piece(void *context, struct buf *out)
+{
+    struct pieces *pieces = context;
+
+    if (pieces->left-- == 0)
+        return false;
+    buf_add_spaces(out, 1000);
+    return true;
+}
+
+static void end_pieces(void *context)
+{
+    struct pieces *pieces = context;
+
+    pieces->open--;
+    if (pieces->awaited)
+        loop_stop(pieces->rig->loop);
+}
+
+static void serve_pieces(void *context, const struct server_request *request,
+                         struct server_response *response)
+{
+    ((struct pieces *)context)->open++;
+    buf_add_text(&response->body, "start");
+    response->rest = (struct server_stream){next_piece, end_pieces, context};
+}
+
+static void stop_at_data(void *context, const char *bytes, size_t length)
+{
+    loop_stop(((struct rig *)context)->loop);
+}
+
+static void a_streamed_body_is_freed_however_it_ends(void **state)
+{
+    struct rig *rig = *state;
+    struct server *server =
+        server_new(rig->loop, &(struct server_options){"127.0.0.1"}, &rig->error);
+    struct pieces pieces = {rig, 50};
+
+    rig->peer->port = server_port(server);
+    server_route(server, "/", serve_pieces, &pieces);
+    assert_int_equal(PLAIN(rig, "/", 0), ERROR_NONE);
+    assert_int_equal(rig->body.length, 50005);
+    assert_int_equal(pieces.open, 0);
+
+    /* The client leaves an endless one. */
+    rig->handler.data = stop_at_data;
+    PLAIN(rig, "/", 0);
+    assert_int_equal(pieces.open, 1);
+    operation_clear(&rig->operation);
+    pieces.awaited = true;
+    while (pieces.open)
+        loop_run(rig->loop);
+
+    /* The server leaves. */
+    pieces.awaited = false;
+    PLAIN(rig, "/", 0);
+    assert_int_equal(pieces.open, 1);
+    server_free(server);
+    assert_int_equal(pieces.open, 0);
+    operation_clear(&rig->operation);
+}
+
 #define RIGGED_TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 int main(void)
@@ -257,6 +327,7 @@ int main(void)
         RIGGED_TEST(subprocesses_report_their_output_or_their_failure),
         RIGGED_TEST(workers_and_signals_report_on_the_loop),
         RIGGED_TEST(the_server_routes_and_a_busy_port_is_an_error),
+        RIGGED_TEST(a_streamed_body_is_freed_however_it_ends),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

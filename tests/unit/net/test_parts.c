@@ -29,6 +29,31 @@ static void metrics_print_sorted_and_escaped(void **state)
     metrics_free(metrics);
 }
 
+static void a_summary_has_the_quantiles_of_ten_minutes(void **state)
+{
+    struct fake_platform *fake = fake_platform_new(1);
+    struct metrics *metrics = metrics_new();
+    struct metric *summary = metrics_summary(metrics, "s", "S.", NULL, &fake->platform);
+    SCOPED_BUF(text);
+
+    for (int i = 0; i < 2000; i++)
+        metric_observe(summary, NULL, 1000);
+    fake_platform_run(fake, 6 * MINUTE_MS);
+    for (int i = 100; i > 0; i--)
+        metric_observe(summary, NULL, i);
+    fake_platform_run(fake, 6 * MINUTE_MS);
+    metrics_write(metrics, &text);
+    assert_string_equal(buf_text(&text),
+                        "# HELP s S.\n# TYPE s summary\ns{quantile=\"0\"} 1\n"
+                        "s{quantile=\"0.5\"} 50\ns{quantile=\"0.9\"} 90\ns{quantile=\"0.99\"} 99\n"
+                        "s{quantile=\"1\"} 100\ns_sum 2005050\ns_count 2100\n");
+    fake_platform_run(fake, 6 * MINUTE_MS);
+    metrics_write(metrics, &text);
+    assert_contains(buf_text(&text), "s{quantile=\"1\"} NaN\n");
+    metrics_free(metrics);
+    fake_platform_free(fake);
+}
+
 static void encodings_read_back(void **state)
 {
     char text[800] = "";
@@ -81,6 +106,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(metrics_print_sorted_and_escaped),
+        cmocka_unit_test(a_summary_has_the_quantiles_of_ten_minutes),
         cmocka_unit_test(encodings_read_back),
         cmocka_unit_test(timers_fire_on_time_however_they_are_moved),
     };

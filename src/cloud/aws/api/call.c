@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cloud/aws/api/credentials.h"
+#include "cloud/aws/api/meters.h"
 #include "cloud/aws/api/protocol.h"
 #include "cloud/aws/api/refusal.h"
 #include "net/pace.h"
@@ -41,6 +42,10 @@ struct call {
     /* For this page. */
     struct backoff backoff;
     bool signed_again;
+    uint32_t attempts;     /* that have ended */
+    int status;            /* of the latest */
+    int64_t first_sent_ms; /* monotonic, as is the next */
+    int64_t sent_ms;
 };
 
 static void call_free(struct operation *operation)
@@ -55,6 +60,28 @@ static void call_free(struct operation *operation)
     free(call);
 }
 
+static void count_page(struct call *call)
+{
+    const struct aws_client *client = call->client;
+
+    if (call->attempts)
+        aws_count_request(client->options.metrics, &call->request, call->status,
+                          platform_monotonic_ms(client->platform) - call->first_sent_ms,
+                          call->attempts - 1);
+    call->attempts = 0;
+}
+
+static void count_attempt(struct call *call, int status)
+{
+    const struct aws_client *client = call->client;
+
+    call->status = status;
+    if (!call->attempts++)
+        call->first_sent_ms = call->sent_ms;
+    aws_count_attempt(client->options.metrics, &call->request, status,
+                      platform_monotonic_ms(client->platform) - call->sent_ms);
+}
+
 static void fail(struct call *call, const struct error *err, const char *code)
 {
     struct aws_reply reply = {.error = *err, .code = code, .last = true};
@@ -63,6 +90,7 @@ static void fail(struct call *call, const struct error *err, const char *code)
                call->request.action, err->kind == ERROR_DENIED ? " is denied" : "");
     if (call->uncertain)
         reply.error.kind = ERROR_UNKNOWN;
+    count_page(call);
     call->done(call->context, &reply);
 }
 
@@ -190,6 +218,7 @@ static void on_success(struct call *call, const struct http_response *response)
         retry_or_fail(call, response, &refusal);
         return;
     }
+    count_page(call);
     client->retry_quota = MIN(client->retry_quota + refund, AWS_RETRY_QUOTA);
     if (token && !turn_page(call, token, &refusal.error))
         fail(call, &refusal.error, "");
@@ -205,7 +234,10 @@ static void on_response(void *context, const struct http_response *response,
     operation_clear(&call->http);
     if (err && err->kind == ERROR_READ_ONLY) {
         fail_at_gate(call);
-    } else if (err) {
+        return;
+    }
+    count_attempt(call, response->status);
+    if (err) {
         struct aws_refusal refusal = {.error = *err};
 
         error_wrap(&refusal.error, "%s", call->endpoint);
@@ -249,6 +281,7 @@ static void send_request(struct call *call, const char *region, const struct aws
     };
     struct http_handler handler = {.may_send = passes_gate, .done = on_response};
 
+    call->sent_ms = platform_monotonic_ms(client->platform);
     call->http = platform_http(client->platform, &request, &handler, call);
 }
 

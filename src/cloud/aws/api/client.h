@@ -12,6 +12,7 @@
 
 #include "base/log.h"
 #include "codec/json.h"
+#include "net/metrics.h"
 #include "net/platform.h"
 
 enum aws_service {
@@ -36,6 +37,7 @@ struct aws_client_options {
      * only read; false gives ERROR_READ_ONLY. */
     bool (*may_write)(void *context);
     void *context;
+    struct metrics *metrics; /* may be NULL */
 };
 
 struct aws_client;

@@ -33,6 +33,15 @@ static const struct {
     [PART_VALIDATION] = {ask_validation, 30 * MINUTE_MS},
 };
 
+static int64_t period_of(const struct aws *aws, int part)
+{
+    if (part == PART_IMAGES && aws->options.ami_refresh_ms)
+        return aws->options.ami_refresh_ms;
+    if (part == PART_SUBNETS && aws->options.subnet_refresh_ms)
+        return aws->options.subnet_refresh_ms;
+    return parts[part].period_ms;
+}
+
 static void add_copy(struct json *question, const char *key, const struct json *value)
 {
     if (value)
@@ -280,7 +289,7 @@ static struct class_entry *entry_new(struct aws *aws)
 
     entry->aws = aws;
     for (enum part part = 0; part < PART_COUNT; part++)
-        inquiry_init(&entry->parts[part], aws, parts[part].ask, parts[part].period_ms, on_part,
+        inquiry_init(&entry->parts[part], aws, parts[part].ask, period_of(aws, part), on_part,
                      entry);
     inquiry_init(&entry->write, aws, ask_write, NEVER_MS, on_write, entry);
     inquiry_init(&entry->removal, aws, ask_removal, NEVER_MS, on_part, entry);

@@ -70,13 +70,21 @@ static void on_dry_run(void *context, const struct aws_template_reply *reply)
         errand_fail(&validation->errand, &reply->error);
 }
 
+static void pass_untried(struct validation *validation)
+{
+    if (!blame_facts(validation))
+        errand_succeed(&validation->errand);
+}
+
 static void run_with_catalog(void *context)
 {
     struct validation *validation = context;
     struct errand *errand = &validation->errand;
     const struct aws_class *class = &validation->entry->class;
 
-    if (class->catalog)
+    if (class->catalog && errand->aws->options.disable_dry_run)
+        pass_untried(validation);
+    else if (class->catalog)
         errand->call = aws_launch_dry_run(errand->aws, class, on_dry_run, validation);
     else if (validation->polls++ < CATALOG_POLLS)
         errand_wait(errand, CATALOG_POLL_MS, run_with_catalog);

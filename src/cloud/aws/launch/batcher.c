@@ -24,6 +24,7 @@ struct question {
     struct operation operation;
     struct list_link link;
     char *key;
+    int64_t asked_ms; /* monotonic */
     struct json *items;
     struct error error;
     struct timer answer;
@@ -118,6 +119,22 @@ static void on_page(void *context, const struct aws_reply *reply)
     gather(batcher);
 }
 
+void batcher_count(const struct aws *aws, const char *name, size_t size, int64_t waited_ms)
+{
+    static const double sizes[] = {1,  2,  4,  5,  10, 15,  20,  25,  30,  40,
+                                   50, 60, 70, 80, 90, 100, 125, 150, 175, 200};
+    const char *const *labels = METRIC_LABELS("batcher");
+
+    metric_observe(metrics_histogram(aws->metrics, "karpenter_cloudprovider_batcher_batch_size",
+                                     "Requests joined in one call to EC2.", labels, sizes,
+                                     LENGTH(sizes)),
+                   METRIC_LABELS(name), (double)size);
+    metric_observe(
+        metrics_histogram(aws->metrics, "karpenter_cloudprovider_batcher_batch_time_seconds",
+                          "Time that a call's first request waited for others.", labels, NULL, 0),
+        METRIC_LABELS(name), (double)waited_ms / SECOND_MS);
+}
+
 static void send_batch(struct batcher *batcher, struct list *from, size_t most)
 {
     struct batch *batch = NEW(struct batch);
@@ -127,6 +144,10 @@ static void send_batch(struct batcher *batcher, struct list *from, size_t most)
     struct json *keys = NULL;
     CLEANUP(map_done) struct map asked = {0};
 
+    batcher_count(batcher->aws, terminates ? "terminate_instances" : "describe_instances",
+                  MIN(from->count, most),
+                  platform_monotonic_ms(batcher->aws->platform) -
+                      QUESTION_OF(from->first)->asked_ms);
     batch->batcher = batcher;
     batch->shared = MIN(from->count, most) > 1;
 
@@ -215,6 +236,7 @@ struct operation *batcher_ask(struct batcher *batcher, const char *key, batch_fn
 
     *question = (struct question){{question_free},
                                   .key = xstrdup(key),
+                                  .asked_ms = platform_monotonic_ms(batcher->aws->platform),
                                   .items = json_new_array(),
                                   .done = done,
                                   .context = context};

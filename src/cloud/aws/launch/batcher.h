@@ -11,6 +11,9 @@ enum batch_kind {
     BATCH_KIND_COUNT,
 };
 
+/* Records that a call of this `name` joined so many requests, the first of which waited so long. */
+void batcher_count(const struct aws *aws, const char *name, size_t size, int64_t waited_ms);
+
 struct batcher *batcher_new(struct aws *aws, enum batch_kind kind);
 
 /* Accepts NULL. Free its operations first. */

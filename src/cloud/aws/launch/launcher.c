@@ -13,6 +13,7 @@
  * and the inventory shares that out by a rule which every process applies alike. A member turns to
  * its own tokens only when that fleet's reply has left it out. */
 #include "cloud/aws/launch/launcher.h"
+#include "cloud/aws/launch/batcher.h"
 
 #include <string.h>
 
@@ -294,6 +295,7 @@ static void on_prepared(void *context, const struct aws_template_reply *reply)
                                   .timeout_ms = FLEET_TIMEOUT_MS};
 
     json_set_string(parameters, "ClientToken", token);
+    batcher_count(aws, "create_fleet", order_size(history->order), 0); /* the plan made the batch */
 
     /* Noted first, since the launch may be cancelled before the reply. */
     launch->doubted_before = history->unanswered;

@@ -20,14 +20,28 @@ static const struct query {
     const char *member;
     const char *filter;
     struct texts values;
+    const char *category; /* in metrics */
 } QUERIES[] = {
-    {INTERRUPTION_INSTANCE_STATUS, "instanceStatus", "instance-status.status", {IMPAIRED, 1}},
-    {INTERRUPTION_SYSTEM_STATUS, "systemStatus", "system-status.status", {IMPAIRED, 1}},
-    {INTERRUPTION_MAINTENANCE, "eventsSet", "event.code", {EVENT_CODES, LENGTH(EVENT_CODES)}},
+    {INTERRUPTION_INSTANCE_STATUS,
+     "instanceStatus",
+     "instance-status.status",
+     {IMPAIRED, 1},
+     "InstanceStatus"},
+    {INTERRUPTION_SYSTEM_STATUS,
+     "systemStatus",
+     "system-status.status",
+     {IMPAIRED, 1},
+     "SystemStatus"},
+    {INTERRUPTION_MAINTENANCE,
+     "eventsSet",
+     "event.code",
+     {EVENT_CODES, LENGTH(EVENT_CODES)},
+     "EventStatus"},
 };
 
 struct finding {
     int64_t first_seen_ms;
+    bool counted;
     bool acknowledged;
 };
 
@@ -109,10 +123,17 @@ static void judge(struct status_checks *checks, const struct query *query, const
 
     const char *id =
         arena_printf(&arena, "%s/%s", interruption_kind_name(query->kind), instance_id);
-    const struct finding *finding = note_finding(checks, id, now_ms);
+    struct finding *finding = note_finding(checks, id, now_ms);
     bool due =
         scheduled || now_ms - (since_ms ? since_ms : finding->first_seen_ms) >= TOLERATION_MS;
 
+    if (due && !finding->counted)
+        metric_add(metrics_counter(aws->metrics,
+                                   "karpenter_interruption_instance_status_unhealthy_total",
+                                   "Instances that failed a status check, or are due for an event.",
+                                   METRIC_LABELS("category")),
+                   METRIC_LABELS(query->category), 1);
+    finding->counted |= due;
     if (due && !finding->acknowledged && sink->receive)
         sink->receive(sink->context, &(struct interruption){id, query->kind, instance_id});
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "codec/json.h"
 
 #define STATE_CHANGE "EC2 Instance State-change Notification"
@@ -64,6 +65,8 @@ bool aws_event_parse(const char *body, struct arena *arena, struct aws_event *ou
     if (!event)
         return false;
     *out = (struct aws_event){0};
+    if (!time_parse(json_string_or(json_get(event, "time"), ""), &out->sent_ms, &(struct error){0}))
+        out->sent_ms = 0;
     if (says(event, "version", "0") && says(event, "source", "aws.ec2"))
         read_ec2(event, arena, out);
     if (says(event, "version", "0") && says(event, "source", "aws.health"))

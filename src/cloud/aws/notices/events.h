@@ -7,6 +7,7 @@
 
 struct aws_event {
     enum interruption_kind kind;
+    int64_t sent_ms;                /* 0 if it does not say */
     VEC(const char *) instance_ids; /* none if the event calls for nothing */
 };
 

@@ -74,6 +74,22 @@ static void delete_if_done(struct message *message)
     message->deletion = aws_call(queue->aws->client, &request, on_deleted, message);
 }
 
+/* The controller counts the messages that it hears of. */
+static void count_message(const struct aws *aws, const struct aws_event *event)
+{
+    int64_t waited_ms = MAX(0, platform_now_ms(aws->platform) - event->sent_ms);
+
+    if (!event->instance_ids.count) {
+        interruption_count_received(aws->metrics, "no_op");
+        interruption_count_deleted(aws->metrics);
+    }
+    if (event->sent_ms)
+        metric_observe(metrics_histogram(aws->metrics,
+                                         "karpenter_interruption_message_queue_duration_seconds",
+                                         "Time from an event until tenon read it.", NULL, NULL, 0),
+                       NULL, (double)waited_ms / SECOND_MS);
+}
+
 static void receive(struct notice_queue *queue, const struct json *item)
 {
     SCOPED_ARENA(arena);
@@ -89,6 +105,7 @@ static void receive(struct notice_queue *queue, const struct json *item)
     if (!aws_event_parse(json_string_or(json_get(item, "Body"), ""), &arena, &event, &err))
         log_warn(&queue->aws->log, "deleting an interruption message that is not JSON",
                  "message-id", id);
+    count_message(queue->aws, &event);
 
     struct message *message = NEW(struct message);
 

@@ -25,6 +25,7 @@ struct notices {
     uint32_t resume_at; /* the remark that the limit last cut off */
 
     struct metric *decisions;
+    struct metric *pool_decisions;
     struct metric *failures;
     struct metric *failed_validations;
     struct metric *claims_disrupted;
@@ -42,16 +43,22 @@ const char *reason_metric_label(enum disruption_reason reason)
     return labels[reason];
 }
 
-static void count_command(struct metric *metric, const struct command *command)
+static const char *consolidation_type(enum disruption_reason reason, uint32_t nodes)
 {
-    const char *type = command->reason == REASON_DRIFTED ? ""
-                       : command->reason == REASON_EMPTY ? "empty"
-                       : command->targets.count > 1      ? "multi"
-                                                         : "single";
+    if (reason == REASON_DRIFTED)
+        return "";
+    if (reason == REASON_EMPTY)
+        return "empty";
+    return nodes > 1 ? "multi" : "single";
+}
 
+/* `pool` is NULL for a metric without that label. */
+static void count_command(struct metric *metric, const struct command *command, const char *pool)
+{
     metric_add(metric,
                METRIC_LABELS(command->replaces ? "replace" : "delete",
-                             reason_metric_label(command->reason), type),
+                             reason_metric_label(command->reason),
+                             consolidation_type(command->reason, command->targets.count), pool),
                1);
 }
 
@@ -64,6 +71,18 @@ static void tell_host(const struct control *control, const struct host *host, co
         control_event(control, host->claim, reason, message);
 }
 
+static void tell_replacement(const struct command *command, const char *name)
+{
+    const struct control *control = command->disrupter->control;
+    const struct node_claim *claim =
+        name ? state_get(control->state, KIND_NODE_CLAIM, NULL, name) : NULL;
+    AUTO_FREE char *message = xprintf("Launching to replace %s: %s", command->targets.items[0].node,
+                                      disruption_reason_name(command->reason));
+
+    if (claim)
+        control_event(control, claim, "DisruptionLaunching", message);
+}
+
 void notice_start(const struct command *command)
 {
     const struct control *control = command->disrupter->control;
@@ -71,7 +90,11 @@ void notice_start(const struct command *command)
         xprintf("Waiting for %u replacement%s before the node goes: %s", command->purchases.count,
                 command->purchases.count == 1 ? "" : "s", disruption_reason_name(command->reason));
 
-    count_command(command->disrupter->notices->decisions, command);
+    count_command(command->disrupter->notices->decisions, command, NULL);
+    VEC_EACH(pool, &command->pools)
+        count_command(command->disrupter->notices->pool_decisions, command, *pool);
+    VEC_EACH(purchase, &command->purchases)
+        tell_replacement(command, purchase->claim);
     VEC_EACH(target, &command->targets)
         if (command->replaces)
             tell_host(control, target_host(target), "DisruptionWaitingReadiness", message);
@@ -81,7 +104,7 @@ void notice_rollback(const struct command *command, const char *why)
 {
     AUTO_FREE char *message = xprintf("The node stays: %s", why);
 
-    count_command(command->disrupter->notices->failures, command);
+    count_command(command->disrupter->notices->failures, command, NULL);
     VEC_EACH(target, &command->targets)
         if (!target_is_going(target))
             tell_host(command->disrupter->control, target_host(target), "DisruptionRolledBack",
@@ -104,9 +127,30 @@ void notice_deletion(const struct target *target)
     tell_host(command->disrupter->control, target_host(target), "DisruptionTerminating", message);
 }
 
-void notice_failed_validations(struct notices *notices, uint32_t count)
+void notice_proposal(const struct notices *notices, const struct disruption *found)
 {
-    metric_add(notices->failed_validations, NULL, count);
+    AUTO_FREE char *message =
+        xprintf("It goes if this still holds after the validation delay: %s, saving $%.4f an hour",
+                disruption_reason_name(found->reason), found->savings);
+
+    VEC_EACH(host, &found->hosts)
+        tell_host(notices->disrupter->control, *host, "ConsolidationCandidate", message);
+}
+
+void notice_recheck(const struct notices *notices, const struct disruption_request *request)
+{
+    const struct control *control = notices->disrupter->control;
+    const char *type = consolidation_type(request->reason, request->nodes.count);
+
+    VEC_EACH(name, &request->nodes) {
+        const struct host *host = state_host_of_node(control->state, *name);
+
+        if (!host || !host->claim || host_is_leaving(host))
+            continue;
+        metric_add(notices->failed_validations, METRIC_LABELS(type), 1);
+        tell_host(control, host, "ConsolidationRejected",
+                  "The node stays: the plan no longer held after the validation delay");
+    }
 }
 
 static bool is_news(const struct told *told, const struct remark *remark, int64_t now_ms)
@@ -159,7 +203,15 @@ static void publish_remarks(struct notices *notices, const struct survey *survey
 
 void notice_survey(struct notices *notices, const struct survey *survey, int64_t took_ms)
 {
-    metric_observe(notices->evaluation_seconds, NULL, (double)took_ms / SECOND_MS);
+    static const char *const methods[][2] = {{"drifted", ""},
+                                             {"empty", "empty"},
+                                             {"underutilized", "multi"},
+                                             {"underutilized", "single"}};
+
+    /* One search decides for them all. */
+    for (size_t i = 0; i < LENGTH(methods); i++)
+        metric_observe(notices->evaluation_seconds, METRIC_LABELS(methods[i][0], methods[i][1]),
+                       (double)took_ms / SECOND_MS);
     for (enum disruption_reason reason = 0; reason < REASON_COUNT; reason++)
         metric_set(notices->eligible, METRIC_LABELS(reason_metric_label(reason)),
                    survey->eligible[reason]);
@@ -211,10 +263,27 @@ static void declare_counters(struct notices *notices, struct metrics *metrics)
                         "Commands rolled back.", by_command);
     notices->failed_validations =
         metrics_counter(metrics, "karpenter_voluntary_disruption_failed_validations_total",
-                        "Commands that no longer held after the validation delay.", NULL);
+                        "Nodes whose command no longer held after the validation delay.",
+                        METRIC_LABELS("consolidation_type"));
+    notices->pool_decisions =
+        metrics_counter(metrics, "karpenter_voluntary_disruption_decisions_by_nodepool_total",
+                        "Commands started, for each of their pools.",
+                        METRIC_LABELS("decision", "reason", "consolidation_type", "nodepool"));
     notices->claims_disrupted = claims_disrupted_metric(metrics);
     notices->pods_disrupted = metrics_counter(metrics, "karpenter_pods_disruption_initiated_total",
                                               "Pods on the nodes that commands deleted.", by_claim);
+}
+
+/* A search is bounded by its work and never by time. Alerts on the absence of a series stay quiet.
+ */
+static void declare_no_timeouts(struct metrics *metrics)
+{
+    struct metric *timeouts = metrics_counter(
+        metrics, "karpenter_voluntary_disruption_consolidation_timeouts_total",
+        "Always 0: a search has no time limit.", METRIC_LABELS("consolidation_type"));
+
+    metric_add(timeouts, METRIC_LABELS("multi"), 0);
+    metric_add(timeouts, METRIC_LABELS("single"), 0);
 }
 
 struct notices *notices_new(struct disrupter *disrupter)
@@ -226,9 +295,11 @@ struct notices *notices_new(struct disrupter *disrupter)
     notices->disrupter = disrupter;
     notices->remarks = (struct token_bucket){REMARKS_PER_SECOND, REMARK_BURST};
     declare_counters(notices, metrics);
+    declare_no_timeouts(metrics);
     notices->evaluation_seconds = metrics_histogram(
         metrics, "karpenter_voluntary_disruption_decision_evaluation_duration_seconds",
-        "Time that one search for disruptions took.", NULL, NULL, 0);
+        "Time that one search for disruptions took.", METRIC_LABELS("reason", "consolidation_type"),
+        NULL, 0);
     notices->eligible = metrics_gauge(metrics, "karpenter_voluntary_disruption_eligible_nodes",
                                       "Candidates in the latest search.", METRIC_LABELS("reason"));
     notices->allowed =

@@ -123,10 +123,12 @@ static void act(struct disrupter *disrupter, struct pass *pass)
     VEC(const struct disruption *) ripe = {0};
 
     VEC_EACH(found, &pass->plan->commands) {
-        if (rechecked || found->reason == REASON_DRIFTED)
+        if (rechecked || found->reason == REASON_DRIFTED) {
             vec_push_in(&pass->arena, &ripe, found);
-        else
+        } else {
             propose(&proposal, found);
+            notice_proposal(disrupter->notices, found);
+        }
     }
     if (proposal.requests.count)
         vec_push(&scout->proposals, proposal);
@@ -135,10 +137,9 @@ static void act(struct disrupter *disrupter, struct pass *pass)
 
     scout->turn += !rechecked && started;
     scout->changed |= started < ripe.count;
-    if (started < rechecked) {
-        notice_failed_validations(disrupter->notices, rechecked - started);
-        scout->hurried = true;
-    }
+    scout->hurried |= started < rechecked;
+    VEC_EACH(request, &pass->options.recheck)
+        notice_recheck(disrupter->notices, request);
 }
 
 static void work(void *context)
