@@ -28,7 +28,9 @@ CHART_ENVIRONMENT = {
     "SUBNET_REFRESH_INTERVAL": "1m",
 }
 
-NODE = "node_name managed phase nodepool arch os zone region instance_type capacity_type windows_build"
+NODE = (
+    "node_name managed phase nodepool arch os zone region instance_type capacity_type windows_build"
+)
 POD = "name namespace owner node nodepool zone arch capacity_type instance_type"
 COMMAND = "decision reason consolidation_type"
 OFFERING = "instance_type capacity_type zone"
