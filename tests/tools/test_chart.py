@@ -175,7 +175,7 @@ def test_values_stay_text():
     assert spec["containers"][0]["args"][-1] == odd
 
 
-def test_every_setting_reaches_a_variable_that_tenon_reads():
+def test_every_setting_reaches_a_variable_that_tenon_reads(run_tenon):
     (defaults,) = load_manifests(CHART / "values.yaml")
     refusable = {"featureGates", "enableZonalShift", "ignoreDRARequests"}
     names = sorted(set(defaults["settings"]) - refusable)
@@ -186,6 +186,8 @@ def test_every_setting_reaches_a_variable_that_tenon_reads():
     for name in names:
         (variable,) = (variable for variable, value in found.items() if value == name)
         assert variable.removeprefix("TENON_").replace("_", "") == name.upper()
+    known = re.findall(r"Variable:\s+(\w+)", run_tenon("run", "--help").stdout)
+    assert set(found) <= set(known)
 
 
 @pytest.mark.parametrize(
