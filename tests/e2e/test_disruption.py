@@ -102,8 +102,7 @@ def test_commands_turn_back(api, start_confined):
 
     pause(None)
     tenon.eventually(lambda: tainted(api) == [node], "the node to be condemned again")
-    tenon.stop()
-    tenon.wait()
+    tenon.kill()
     api.apply(pool_selling("c5.large"))
     assert tainted(api) == [node]
     tenon = start_confined(*HASTY)
