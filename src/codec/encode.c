@@ -72,6 +72,19 @@ struct json *conditions_encode(struct conditions conditions)
     return list;
 }
 
+struct json *condition_patch(struct conditions stored, const struct condition *wanted)
+{
+    const struct condition *replaced = conditions_find(stored, wanted->type);
+    struct json *patch = json_new_object();
+    struct json *list = json_ensure_array(patch, "status.conditions");
+
+    VEC_EACH(other, &stored)
+        if (other != replaced)
+            json_append(list, condition_encode(other));
+    json_append(list, condition_encode(wanted));
+    return patch;
+}
+
 static struct json *add_entry(struct json *list, const struct requirement *requirement,
                               const char *operation)
 {

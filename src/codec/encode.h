@@ -18,6 +18,9 @@ struct json *taints_encode(struct taints taints);
 struct json *condition_encode(const struct condition *condition);
 struct json *conditions_encode(struct conditions conditions);
 
+/* A merge patch that sets one of an object's status.conditions, and keeps the other `stored`. */
+struct json *condition_patch(struct conditions stored, const struct condition *wanted);
+
 /* A NodeClaim's spec.requirements, in which one requirement may take several entries. The list
  * decodes to what was given, except that "one of these values, or absent", which has no spelling,
  * loses "absent". FIELD_NODE_NAME is left out. The CRD accepts CLAIM_REQUIREMENTS_MAX entries. */

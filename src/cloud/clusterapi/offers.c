@@ -169,13 +169,8 @@ static void write_status(struct entry *entry, const char *reason, const char *me
     if (!cloud->started || entry->write)
         return;
 
-    AUTO_JSON struct json *patch = json_new_object();
-    struct json *conditions = json_ensure_array(patch, "status.conditions");
+    AUTO_JSON struct json *patch = condition_patch(class->conditions, &ready);
 
-    VEC_EACH(other, &class->conditions)
-        if (other != current)
-            json_append(conditions, condition_encode(other));
-    json_append(conditions, condition_encode(&ready));
     entry->write =
         kube_call(cloud->options.workload,
                   &(struct kube_request){

@@ -39,13 +39,8 @@ void sim_class_tend(struct chores *chores, const struct market_class *entry, int
 
     const struct kube_resource *kind = kwok ? &KUBE_KWOK_NODE_CLASSES : &KUBE_EC2_NODE_CLASSES;
     struct chore_plan plan = {chore_request(KUBE_MERGE_PATCH, kind, class->json), now_ms};
-    AUTO_JSON struct json *patch = json_new_object();
-    struct json *conditions = json_ensure_array(patch, "status.conditions");
+    AUTO_JSON struct json *patch = condition_patch(class->conditions, &ready);
 
-    VEC_EACH(other, &class->conditions)
-        if (other != current)
-            json_append(conditions, condition_encode(other));
-    json_append(conditions, condition_encode(&ready));
     plan.request.subresource = "status";
     plan.request.body = patch;
     chores_plan(chores, class->meta.name, &plan);
