@@ -35,6 +35,8 @@ if(TENON_SANITIZE)
   add_compile_options(-O1 -g1 -fno-omit-frame-pointer
     -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+else()
+  include(cmake/harden.cmake)
 endif()
 
 include(cmake/embed.cmake)
