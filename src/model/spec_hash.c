@@ -49,7 +49,7 @@ struct stamp spec_hash_for_claim(const struct spec_hash *parent, struct stamp ow
         return (struct stamp){drifted ? own.hash : wanted.hash, wanted.version};
     if (!is_private(wanted) || !is_whole(own))
         return own;
-    if (stamp_equal(own, parent->stored) && parent->seen)
+    if (text_equal(own.hash, parent->stored.hash) && parent->seen)
         own.hash = parent->seen;
     return (struct stamp){own.hash, wanted.version};
 }

@@ -67,6 +67,14 @@ static int64_t write_stamp(struct task *task, const void *object, const struct s
     return task_patch_take(task, object, patch, WRITE_IF_UNCHANGED);
 }
 
+/* Karpenter repairs claims of the private version only under a parent of that version, so the
+ * parent takes it first. Its hash, and what was seen with it, stay for the claims' sake. */
+static int64_t turn_private(struct task *task, const void *parent, struct spec_hash hash)
+{
+    hash.computed.hash = hash.seen;
+    return write_stamp(task, parent, &hash, (struct stamp){hash.stored.hash, PRIVATE_HASH_VERSION});
+}
+
 static int64_t stamp_claim(struct task *task, const char *name)
 {
     SCOPED_ARENA(arena);
@@ -137,6 +145,9 @@ static int64_t reconcile(struct task *task)
         report_foreign(task, parent, &hash, &arena);
     if (stamp_equal(wanted, hash.stored) && text_equal(hash.seen, hash.computed.hash))
         return NEVER_MS;
+    if (text_equal(wanted.version, PRIVATE_HASH_VERSION) &&
+        !text_equal(hash.stored.version, PRIVATE_HASH_VERSION))
+        return turn_private(task, parent, hash);
     if (wake_unstamped(task, &hash, &arena))
         return control_now_ms(task->control) + STALE_RETRY_MS;
     return write_stamp(task, parent, &hash, wanted);

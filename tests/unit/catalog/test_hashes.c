@@ -225,6 +225,8 @@ static void stamps_are_taken_over_without_drift(void **state)
         {{"odd", "v3"}, NULL, {"odd", "v3"}, {"odd", "v3"}, {"odd", "v3"}},
         {{"odd", "v9"}, "new", {"odd", "v9"}, {"odd", "v9"}, {"odd", "v9"}},
         {{"odd", "v9"}, "old", {"odd", "v9"}, {"new", "tenon"}, {"old", "tenon"}},
+        {{"odd", "tenon"}, "old", {"odd", "v3"}, {"new", "tenon"}, {"old", "tenon"}},
+        {{"odd", "tenon"}, "new", {"odd", "v3"}, {"new", "tenon"}, {"new", "tenon"}},
         {{"old", "tenon"}, "old", {"old", "tenon"}, {"new", "tenon"}, {"old", "tenon"}},
     };
 

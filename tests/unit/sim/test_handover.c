@@ -104,6 +104,47 @@ static void an_unknown_version_is_kept_until_an_edit(struct stage *stage)
         assert_int_equal(count_in_step(stage, i, NULL, PRIVATE_HASH_VERSION), 1);
 }
 
+/* Karpenter repairs claims' versions only under a parent whose version it does not know. */
+static void assert_parents_lead(void *context, const struct revision *revision)
+{
+    const struct stage *stage = context;
+
+    for (size_t i = 0; i < LENGTH(PARENTS) && text_equal(revision->plural, CLAIMS); i++) {
+        const struct json *parent = testbed_get(stage->bed, PARENTS[i].plural, "main");
+        const char *key = PARENTS[i].key;
+
+        if (text_equal(annotation(revision->object, key, "-version"), PRIVATE_HASH_VERSION))
+            assert_string_equal(annotation(parent, key, "-version"), PRIVATE_HASH_VERSION);
+    }
+}
+
+static bool class_is_private(const struct stage *stage)
+{
+    return text_equal(
+        annotation(testbed_get(stage->bed, PARENTS[1].plural, "main"), PARENTS[1].key, "-version"),
+        PRIVATE_HASH_VERSION);
+}
+
+static void a_crash_in_the_move_to_the_private_version_hides_no_drift(struct stage *stage)
+{
+    stage_edit_pool(stage, "main", "{disruption: {budgets: [{nodes: '0'}]}}");
+    stage_scale(stage, "web", 4);
+    kill_tenon(stage);
+    stamp_everything(stage, "7", NULL);
+    take_over(stage);
+    api_store_listen(stage->bed->store, assert_parents_lead, stage);
+
+    edit_both(stage, "a");
+    while (!class_is_private(stage))
+        assert_true(fake_platform_step(stage->bed->fake, NEVER_MS));
+    kill_tenon(stage);
+    take_over(stage);
+    stage_scale(stage, "web", 6);
+    assert_int_equal(stage_count_with(stage, CLAIMS, "Drifted"), 2);
+    for (size_t i = 0; i < LENGTH(PARENTS); i++)
+        assert_int_equal(count_in_step(stage, i, NULL, PRIVATE_HASH_VERSION), 1);
+}
+
 static void what_karpenter_edits_between_two_takeovers_is_no_drift(struct stage *stage)
 {
     static const char *const rounds[][2] = {{"1", NULL}, {"2", NULL}, {"3", "v9"}};
@@ -179,6 +220,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         STORY(an_unknown_version_is_kept_until_an_edit),
+        STORY(a_crash_in_the_move_to_the_private_version_hides_no_drift),
         STORY(what_karpenter_edits_between_two_takeovers_is_no_drift),
         STORY(a_clean_stop_opens_gates),
         STORY(a_clean_stop_takes_back_a_command),
