@@ -19,6 +19,7 @@ struct actors {
     struct interner interner;
     struct state *state; /* the store's Nodes and pods, without delay */
     struct timer round;
+    bool schedules;
 };
 
 static void mirror(struct actors *actors, enum kind kind, const struct revision *revision)
@@ -131,7 +132,8 @@ static void tend_pod(struct actors *actors, const struct revision *pod)
     const char *node = json_string(json_at(pod->object, "spec.nodeName"));
 
     if (!node) {
-        schedule(actors, pod);
+        if (actors->schedules)
+            schedule(actors, pod);
     } else if (!state_host_of_node(actors->state, node)) {
         AUTO_JSON struct json *options = json_new_object();
 
@@ -249,11 +251,17 @@ struct actors *actors_new(struct api_store *store)
     struct actors *actors = NEW(struct actors);
 
     actors->store = store;
+    actors->schedules = true;
     interner_init(&actors->interner);
     actors->state = state_new(&actors->interner);
     timer_init(&actors->round, store->platform, run_round, actors);
     api_store_listen(store, on_commit, actors);
     return actors;
+}
+
+void actors_stop_scheduling(struct actors *actors)
+{
+    actors->schedules = false;
 }
 
 void actors_free(struct actors *actors)

@@ -8,4 +8,7 @@ struct actors;
 
 /* They act shortly after each change. Free them after the store's last write. */
 struct actors *actors_new(struct api_store *store);
+
+/* Leaves the binding of pods to a real scheduler. */
+void actors_stop_scheduling(struct actors *actors);
 void actors_free(struct actors *actors);

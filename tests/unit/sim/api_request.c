@@ -35,8 +35,10 @@ struct api_request *api_request_new(const struct fake_exchange *exchange)
 {
     struct api_request *request = NEW(struct api_request);
     const char *content_type = fake_header(exchange, "Content-Type");
+    const char *agent = fake_header(exchange, "User-Agent");
     struct error err;
 
+    request->agent = arena_strdup(&request->arena, agent ? agent : "");
     request->method = arena_strdup(&request->arena, exchange->request.method);
     request->query = arena_strdup(&request->arena, exchange->query);
     request->content_type = arena_strdup(&request->arena, content_type ? content_type : "");

@@ -13,6 +13,8 @@ struct api_request {
     const char *content_type;
     const char *query;
     struct json *body;
+    const char *agent;   /* the User-Agent */
+    int64_t received_ms; /* on the wall clock; it may be carried out much later */
 };
 
 struct api_request *api_request_new(const struct fake_exchange *exchange);

@@ -84,7 +84,7 @@ static struct api_result post(struct api_store *store, const struct api_request 
     return api_store_create(store, key, request->body);
 }
 
-struct api_result api_server_handle(struct api_server *server, struct api_request *request)
+static struct api_result route(struct api_server *server, struct api_request *request)
 {
     struct api_store *store = &server->store;
     enum api_scope scope = text_equal(request->subresource, "status") ? API_STATUS : API_MAIN;
@@ -106,6 +106,16 @@ struct api_result api_server_handle(struct api_server *server, struct api_reques
     if (strategic || text_equal(request->content_type, "application/merge-patch+json"))
         return api_patch(store, request->key, request->body, strategic, scope);
     return api_status(415, "UnsupportedMediaType", "the model has no such patch");
+}
+
+struct api_result api_server_handle(struct api_server *server, struct api_request *request)
+{
+    server->serving = request;
+
+    struct api_result result = route(server, request);
+
+    server->serving = NULL;
+    return result;
 }
 
 void api_reply(struct fake_exchange *exchange, struct api_result result)

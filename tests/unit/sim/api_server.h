@@ -16,6 +16,7 @@ struct api_server {
     uint32_t page_limit;  /* less than clients ask for, so that small clusters have pages too */
     uint64_t compacted;   /* older versions can be neither watched from nor paged through */
     const char *unserved; /* a resource whose CRD is missing, or NULL */
+    const struct api_request *serving; /* for listeners: NULL if a write came by no request */
     VEC(struct api_watch) watches;
     struct timer tick;
 };

@@ -71,6 +71,7 @@ static void serve(void *context, struct fake_exchange *exchange)
     struct faults *faults = context;
     struct api_request *request = api_request_new(exchange);
 
+    request->received_ms = platform_now_ms(&faults->fake->platform);
     if (api_request_is_watch(request)) {
         exchange->delay_ms = draw_lag(faults, request);
         api_server_watch_take(faults->server, exchange, request);
