@@ -117,8 +117,8 @@ static void update_type(struct arena *arena, struct instance_type *type, availab
         type->offerings.items = copy;
 }
 
-const struct catalog *catalog_with_availability(const struct catalog *catalog,
-                                                availability_fn *available, void *context)
+struct catalog *catalog_with_availability(const struct catalog *catalog, availability_fn *available,
+                                          void *context)
 {
     struct catalog *copy = object_derive(catalog);
     struct instance_type *types =

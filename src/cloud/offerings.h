@@ -39,8 +39,8 @@ struct choices choices_for_claim(struct arena *arena, const struct catalog *cata
 typedef uint32_t availability_fn(void *context, const struct choice *choice, const char *name);
 
 /* A copy of `catalog` with other availabilities; a new reference. */
-const struct catalog *catalog_with_availability(const struct catalog *catalog,
-                                                availability_fn *available, void *context);
+struct catalog *catalog_with_availability(const struct catalog *catalog, availability_fn *available,
+                                          void *context);
 
 /* Offerings that are set aside, by choice_name. A zeroed set is empty. */
 struct shortages {

@@ -56,6 +56,7 @@ struct aws_resolved {
     struct arena arena;
     int64_t generation; /* of the class that it was resolved for */
     VEC(struct aws_subnet) subnets;
+    bool subnets_in_doubt;             /* EC2 has yet to confirm them, so a zone may be missing */
     VEC(const char *) security_groups; /* IDs, sorted */
     VEC(struct aws_image) images;      /* the preferred first */
     VEC(struct aws_reservation) reservations;

@@ -229,6 +229,66 @@ static void a_change_in_the_account_is_drift_once_it_is_seen_twice(void **state)
     assert_string_equal(drift(rig), "AMIDrift");
 }
 
+/* With a selection that an earlier leader recorded. The groups' first list lacks one. */
+static void restart_on_a_short_list(struct rig *rig)
+{
+    fake_aws_once(rig->cloud, "DescribeSecurityGroups", "{securityGroupInfo: [{groupId: sg-1}]}");
+    provider_class_changed(
+        &rig->aws->provider,
+        decoded(rig->objects, KIND_NODE_CLASS,
+                "{apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: default,"
+                " uid: u}, spec: {role: node, " BY_NAME ", subnetSelectorTerms: [{id: a}],"
+                " securityGroupSelectorTerms: [{id: a}]}, status: {securityGroups: [{id: sg-1},"
+                " {id: sg-2}], conditions: [{type: SecurityGroupsReady, status: 'True'}]}}"));
+    fake_platform_run(rig->fake, SECOND_MS);
+    list_instances(rig);
+}
+
+static void a_new_leaders_first_answer_is_checked_against_the_status(void **state)
+{
+    struct rig *rig = *state;
+
+    fake_aws_always(rig->cloud, "ListInstanceProfiles", "{}");
+    rig->aws->options.reserved_capacity = false;
+    rig->aws->started = true;
+    restart_on_a_short_list(rig);
+    assert_string_equal(drift(rig), "unsure");
+    fake_platform_run(rig->fake, 3 * MINUTE_MS);
+    assert_string_equal(drift(rig), "none");
+}
+
+static void a_preview_goes_by_its_first_answer(void **state)
+{
+    restart_on_a_short_list(*state);
+    assert_string_equal(drift(*state), "SecurityGroupDrift");
+}
+
+static bool catalog_is_provisional(struct rig *rig)
+{
+    return ((struct aws_class *)map_get(&rig->aws->classes, KEY))->catalog->provisional;
+}
+
+/* Or the nodes in a zone that it lacks would drift, as of a type that is no longer sold. */
+static void a_catalog_is_provisional_until_its_subnets_are_seen_twice(void **state)
+{
+    struct rig *rig = *state;
+
+    fake_aws_always(rig->cloud, "DescribeInstanceTypes",
+                    "{instanceTypeSet: [{instanceType: c5.large, vCpuInfo: {defaultVCpus: 2},"
+                    " processorInfo: {supportedArchitectures: [x86_64]},"
+                    " memoryInfo: {sizeInMiB: 4096}, supportedUsageClasses: [on-demand],"
+                    " networkInfo: {networkCards: [{maximumNetworkInterfaces: 3}],"
+                    " ipv4AddressesPerInterface: 10}}]}");
+    put_class(rig, "", BY_NAME);
+    assert_false(catalog_is_provisional(rig));
+    fake_aws_always(rig->cloud, "DescribeSubnets",
+                    "{subnetSet: [{subnetId: subnet-2, availabilityZone: us-west-2b}]}");
+    fake_platform_run(rig->fake, MINUTE_MS);
+    assert_true(catalog_is_provisional(rig));
+    fake_platform_run(rig->fake, MINUTE_MS);
+    assert_false(catalog_is_provisional(rig));
+}
+
 static void only_a_missing_parameter_drops_a_variant(void **state)
 {
     struct rig *rig = *state;
@@ -438,6 +498,9 @@ int main(void)
         RIGGED(refresh_intervals_can_be_set),
         RIGGED(an_outage_keeps_the_selection),
         RIGGED(a_change_in_the_account_is_drift_once_it_is_seen_twice),
+        RIGGED(a_new_leaders_first_answer_is_checked_against_the_status),
+        RIGGED(a_preview_goes_by_its_first_answer),
+        RIGGED(a_catalog_is_provisional_until_its_subnets_are_seen_twice),
         RIGGED(only_a_missing_parameter_drops_a_variant),
         RIGGED(a_custom_parameter_names_an_image),
         RIGGED(a_reservation_drifts_when_deselected_but_not_as_it_ends),

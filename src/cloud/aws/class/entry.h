@@ -27,6 +27,7 @@ struct class_entry {
     struct inquiry blocks;  /* while a capacity block is expiring */
     struct json *validated; /* the selection that the last dry run began with */
 
+    bool answered[PART_COUNT]; /* ever, in this process */
     bool current;              /* `class.resolved` is what the latest spec selects */
     int64_t reserved_doubt_ms; /* monotonic; until then, instances may show an ended reservation */
 };
@@ -54,6 +55,10 @@ void resolved_free(const struct aws_resolved *resolved);
 /* The status's members other than conditions. One that is not known is left out, and one that is
  * known to be empty is null. */
 struct json *selection_encode(const struct class_entry *entry);
+
+/* Without an answer before it, a leader's first is held against what the status records, or one
+ * short list after a restart would be drift. Call it whenever a part's errand has ended. */
+void selection_check_first(struct class_entry *entry);
 
 /* status.c */
 

@@ -106,6 +106,11 @@ static bool same_ids(const struct json *a, const struct json *b)
     return !other;
 }
 
+void inquiry_compare(struct inquiry *inquiry, const struct json *earlier)
+{
+    inquiry->wavering |= !same_ids(earlier, inquiry->answer);
+}
+
 static void deliver(void *context)
 {
     struct errand *errand = context;
@@ -175,9 +180,4 @@ struct json *errand_object(struct errand *errand)
 
     json_give(&errand->arena, object);
     return object;
-}
-
-const char *text_at(const struct json *object, const char *path)
-{
-    return json_string_or(json_at(object, path), "");
 }

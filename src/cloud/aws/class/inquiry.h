@@ -55,6 +55,9 @@ void inquiry_pose_take(struct inquiry *inquiry, struct json *question);
 /* Asks again now. Until the errand ends, the answer stands but is not fresh. */
 void inquiry_repeat(struct inquiry *inquiry);
 
+/* Holds its answer against one that another process was given: it wavers if they differ. */
+void inquiry_compare(struct inquiry *inquiry, const struct json *earlier);
+
 /* Whether it has a question, and neither an answer nor an error yet. */
 bool inquiry_is_open(const struct inquiry *inquiry);
 
@@ -76,4 +79,7 @@ struct json *errand_array(struct errand *errand);
 struct json *errand_object(struct errand *errand);
 
 /* The string at a dotted path, or "". */
-const char *text_at(const struct json *object, const char *path);
+static inline const char *text_at(const struct json *object, const char *path)
+{
+    return json_string_or(json_at(object, path), "");
+}

@@ -250,6 +250,7 @@ static void on_part(struct inquiry *inquiry)
     log_failure(inquiry, "a node class has a problem", entry->class.object->name);
     if (text_equal(inquiry->refusal, "InstanceProfileNotFound"))
         inquiry_repeat(&entry->parts[PART_PROFILE]);
+    selection_check_first(entry);
     update(entry);
 }
 

@@ -3,6 +3,17 @@
 #include "base/text.h"
 #include "cloud/aws/class/entry.h"
 
+static const struct {
+    enum part part;
+    const char *key;
+    const char *count; /* a member that the status does not hold */
+} lists[] = {
+    {PART_SUBNETS, "subnets", "free"},
+    {PART_SECURITY_GROUPS, "securityGroups"},
+    {PART_IMAGES, "amis"},
+    {PART_RESERVATIONS, "capacityReservations", "available"},
+};
+
 static const char *keep(struct aws_resolved *resolved, const struct json *item, const char *key)
 {
     return arena_strdup(&resolved->arena, text_at(item, key));
@@ -60,6 +71,7 @@ struct aws_resolved *resolved_new(const struct class_entry *entry)
     struct arena *arena = &resolved->arena;
 
     resolved->generation = entry->class.object->generation;
+    resolved->subnets_in_doubt = parts[PART_SUBNETS].wavering || !parts[PART_SUBNETS].fresh;
     JSON_EACH(item, parts[PART_SUBNETS].answer)
         vec_push_in(arena, &resolved->subnets,
                     (struct aws_subnet){keep(resolved, item, "id"), keep(resolved, item, "zone"),
@@ -97,16 +109,6 @@ void resolved_free(const struct aws_resolved *resolved)
 
 struct json *selection_encode(const struct class_entry *entry)
 {
-    static const struct {
-        enum part part;
-        const char *key;
-        const char *count; /* a member that the status does not hold */
-    } lists[] = {
-        {PART_SUBNETS, "subnets", "free"},
-        {PART_SECURITY_GROUPS, "securityGroups"},
-        {PART_IMAGES, "amis"},
-        {PART_RESERVATIONS, "capacityReservations", "available"},
-    };
     struct json *status = json_new_object();
 
     for (size_t i = 0; i < LENGTH(lists); i++) {
@@ -126,4 +128,20 @@ struct json *selection_encode(const struct class_entry *entry)
     if (entry->parts[PART_PROFILE].answer)
         json_set(status, "instanceProfile", json_copy(entry->parts[PART_PROFILE].answer));
     return status;
+}
+
+void selection_check_first(struct class_entry *entry)
+{
+    const struct node_class *class = entry->class.object;
+
+    for (size_t i = 0; i < LENGTH(lists); i++) {
+        enum part part = lists[i].part;
+
+        if (!entry->parts[part].answer || entry->answered[part])
+            continue;
+        entry->answered[part] = true;
+        if (entry->aws->started && conditions_find(class->conditions, part_condition(part)))
+            inquiry_compare(&entry->parts[part],
+                            json_get(json_get(class->json, "status"), lists[i].key));
+    }
 }

@@ -206,13 +206,18 @@ static void publish_class(struct aws_market *market, struct aws_class *class, st
     summarize_listing(&summary, market, class);
     if (differs(&shelf->listed_from, &summary))
         relist(market, class, shelf);
-    buf_printf(&summary, " %" PRIu64, market->shortage_version);
+    buf_printf(&summary, " %" PRIu64 " %d", market->shortage_version,
+               class->resolved->subnets_in_doubt);
     VEC_EACH(reservation, &class->resolved->reservations)
         buf_printf(&summary, " %u", usable_count(market, reservation));
     if (!shelf->listed || (!differs(&shelf->published_from, &summary) && class->catalog))
         return;
+
+    struct catalog *catalog = catalog_with_availability(shelf->listed, count_available, &stock);
+
+    catalog->provisional |= class->resolved->subnets_in_doubt;
     object_release(class->catalog);
-    class->catalog = catalog_with_availability(shelf->listed, count_available, &stock);
+    class->catalog = catalog;
     provider->handler.catalog_changed(provider->context, class->catalog);
 }
 
