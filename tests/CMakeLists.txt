@@ -26,3 +26,7 @@ foreach(source ${DRIVERS})
   add_executable(drive_${name} ${source})
   target_link_libraries(drive_${name} PRIVATE tenon_core)
 endforeach()
+
+# The seeds of unit/sim/world, for `make simulate`.
+add_executable(simulate simulate/main.c)
+target_link_libraries(simulate PRIVATE test_support)

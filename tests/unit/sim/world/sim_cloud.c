@@ -1,0 +1,137 @@
+/* The cloud of `--provider sim`, whose machines are ConfigMaps and so meet the API's faults. */
+#include <string.h>
+
+#include "base/text.h"
+#include "cloud/sim/sim.h"
+#include "sim/world/machines.h"
+#include "sim/world/objects.h"
+#include "sim/world/parts.h"
+#include "sim/world/replicas.h"
+#include "support/test.h"
+
+#define CLASSES "ec2nodeclasses"
+#define RECORDS "configmaps"
+
+static struct provider *open_provider(struct replica *replica, struct kube_cluster *cluster)
+{
+    static const struct sim_options options = {.catalog_path = TENON_SOURCE_DIR
+                                               "/tests/unit/sim/world/catalog.json"};
+    struct error err;
+    struct provider *provider = sim_provider_new_take(cluster, kube_config_new(TESTBED_SERVER),
+                                                      &replica->interner, &options, &err);
+
+    assert_ok(provider, &err);
+    return provider;
+}
+
+const struct cloud SIM_CLOUD = {
+    .class_ref = "{group: karpenter.k8s.aws, kind: EC2NodeClass, name: main}",
+    .types = {"small", "roomy", "large"},
+    .runs_pods = true,
+    .open = open_provider,
+};
+
+static void setup(struct sim_world *world, void *state)
+{
+    testbed_apply(
+        world->bed, CLASSES,
+        "{apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: main,"
+        " annotations: {tenon.sh/sim-boot-time: %ds, tenon.sh/sim-never-join-rate: '%s'}},"
+        " spec: {role: node, amiSelectorTerms: [{alias: al2023@latest}]}}",
+        (int)world_between(world, 1, 20), world_chance(world, 0.02) ? "0.3" : "0");
+}
+
+static void annotate(struct sim_world *world, const char *plural, const struct json *object,
+                     const char *setting, const char *value)
+{
+    world_patch(world, plural, object, "{'metadata': {'annotations': {'tenon.sh/sim-%s': '%s'}}}",
+                setting, value);
+}
+
+static bool run_short(struct sim_world *world, void *state)
+{
+    static const char *const patterns[] = {"*", "small", "large", "*/a", "*/*/spot"};
+
+    annotate(world, CLASSES, world_get(world, CLASSES, "main"), "no-capacity",
+             WORLD_PICK(world, patterns));
+    return true;
+}
+
+static bool edit_class(struct sim_world *world, void *state)
+{
+    world_patch(world, CLASSES, world_get(world, CLASSES, "main"),
+                "{'spec': {'tags': {'edition': '%d'}}}", (int)world_between(world, 1, 2));
+    return true;
+}
+
+static bool is_any(const struct json *object)
+{
+    return true;
+}
+
+static bool lose_machine(struct sim_world *world, void *state)
+{
+    const struct json *record = world_pick_object(world, RECORDS, is_any);
+
+    if (record)
+        world_delete(world, RECORDS, record);
+    return record != NULL;
+}
+
+static bool hide_machine(struct sim_world *world, void *state)
+{
+    const struct json *node = world_pick_object(world, "nodes", is_working);
+
+    if (node)
+        annotate(world, "nodes", node, "hidden", "true");
+    return node != NULL;
+}
+
+static bool interrupt(struct sim_world *world, void *state)
+{
+    const struct json *node = world_pick_object(world, "nodes", is_working);
+    bool failed = world_chance(world, 0.3);
+
+    if (!node)
+        return false;
+    machine_interrupted(world, text_at(node, "spec.providerID"), failed);
+    annotate(world, "nodes", node, "interrupt", failed ? "system_status" : "scheduled_change");
+    return true;
+}
+
+static void keep_ledger(struct sim_world *world, void *state, const struct revision *revision)
+{
+    if (!is_of(revision, RECORDS) || (revision->before && !revision->deleted))
+        return;
+
+    struct error err;
+    const char *text = text_at(revision->object, "data.node");
+    AUTO_JSON struct json *node = json_parse(text, strlen(text), &err);
+    const char *provider_id = text_at(node, "spec.providerID");
+
+    if (revision->deleted)
+        machine_ended(world, provider_id, written_by(world, NULL));
+    else
+        machine_launched(world, provider_id, label_of(revision->object, "tenon.sh/sim-instance"));
+}
+
+static void calm(struct sim_world *world, void *state)
+{
+    SCOPED_ARENA(arena);
+
+    world_patch(world, CLASSES, world_get(world, CLASSES, "main"),
+                "{'metadata': {'annotations': {'tenon.sh/sim-no-capacity': null,"
+                " 'tenon.sh/sim-never-join-rate': '0'}}}");
+    EACH_OBJECT(node, world, "nodes", &arena)
+    if (*annotation_of(node, "tenon.sh/sim-hidden"))
+        annotate(world, "nodes", node, "hidden", "false");
+}
+
+static const struct deed deeds[] = {
+    {"cloud: shortages", 6, run_short},          {"cloud: machines that die", 4, lose_machine},
+    {"cloud: machines denied", 3, hide_machine}, {"cloud: interruptions", 4, interrupt},
+    {"user: class edits", 4, edit_class},        {0},
+};
+
+const struct part SIM_CLOUD_PART = {
+    .setup = setup, .deeds = deeds, .check = keep_ledger, .calm = calm};
