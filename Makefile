@@ -15,7 +15,7 @@ SHELL_FILES = .ci/run $(wildcard tools/*.sh) data/completion/tenon.bash
 RUFF = $(PYTHON) -m tools.ruff
 HELM = $(PYTHON) -m tools.helm
 
-.PHONY: all install uninstall package asan test lint format demo bench clean
+.PHONY: all install uninstall package asan test simulate planted lint format demo bench clean
 .NOTPARALLEL:
 
 all:
@@ -50,6 +50,12 @@ test: asan all
 	-$(PYTHON) -m tools.moto
 	ctest --test-dir build/asan --parallel $(JOBS) --output-on-failure --timeout 300
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+simulate:
+	@tools/setup.sh build test
+	@test -f build/sim/build.ninja || cmake -S . -B build/sim -G Ninja -DTENON_TESTS=ON
+	cmake --build build/sim --parallel $(JOBS) --target simulate
+	$(PYTHON) -m tools.simulate --jobs $(JOBS) $(if $(SEEDS),--seeds $(SEEDS))
 
 lint:
 	@tools/setup.sh build test cluster lint
