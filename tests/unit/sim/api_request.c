@@ -25,7 +25,8 @@ static void parse_path(struct api_request *request, const char *path)
         request->key.namespace = part[1];
         part += 2;
     }
-    request->custom = parts[1] && text_starts_with(parts[1], "karpenter.");
+    request->custom = parts[1] && (text_starts_with(parts[1], "karpenter.") ||
+                                   text_ends_with(parts[1], ".x-k8s.io"));
     request->key.plural = part[0] ? part[0] : "";
     request->key.name = part[1];
     request->subresource = part[2];
@@ -43,6 +44,10 @@ struct api_request *api_request_new(const struct fake_exchange *exchange)
     request->query = arena_strdup(&request->arena, exchange->query);
     request->content_type = arena_strdup(&request->arena, content_type ? content_type : "");
     parse_path(request, exchange->path);
+    api_selector_add(&request->selector, &request->arena,
+                     api_request_parameter(request, "labelSelector"), true);
+    api_selector_add(&request->selector, &request->arena,
+                     api_request_parameter(request, "fieldSelector"), false);
     if (exchange->request.body_length)
         request->body = json_parse(exchange->request.body, exchange->request.body_length, &err);
     return request;
@@ -83,40 +88,10 @@ bool api_request_is_watch(struct api_request *request)
     return text_equal(watch, "true") || text_equal(watch, "1");
 }
 
-static bool meets_term(char *term, const struct json *object, bool on_labels)
+bool api_request_selects(const struct api_request *request, const struct json *object)
 {
-    char *sign = term + strcspn(term, "!=");
-    char operator_start = *sign;
-    const char *wanted = sign + strspn(sign, "!=");
-
-    *sign = '\0';
-
-    const char *value = on_labels ? json_string(json_get(json_at(object, "metadata.labels"), term))
-                                  : json_string_or(json_at(object, term), "");
-
-    if (!operator_start)
-        return value != NULL;
-    return text_equal(value, wanted) == (operator_start == '=');
-}
-
-static bool meets_selector(const struct api_request *request, const char *parameter,
-                           const struct json *object)
-{
-    SCOPED_BUF(selector);
-
-    if (!url_query_value(request->query, parameter, &selector) || !selector.length)
-        return true;
-    for (char *rest = selector.data; rest;)
-        if (!meets_term(strsep(&rest, ","), object, text_equal(parameter, "labelSelector")))
-            return false;
-    return true;
-}
-
-bool api_request_selects(struct api_request *request, const char *plural, const struct json *object)
-{
-    return object && text_equal(plural, request->key.plural) &&
+    return object &&
            (!request->key.namespace ||
             text_equal(request->key.namespace, kube_metadata(object, "namespace"))) &&
-           meets_selector(request, "labelSelector", object) &&
-           meets_selector(request, "fieldSelector", object);
+           api_selector_matches(&request->selector, object);
 }

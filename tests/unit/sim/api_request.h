@@ -1,6 +1,7 @@
 /* A request to the model API server, parsed, and free of the connection that brought it. */
 #pragma once
 
+#include "sim/api_selector.h"
 #include "sim/api_store.h"
 #include "support/fake_platform.h"
 
@@ -13,8 +14,9 @@ struct api_request {
     const char *content_type;
     const char *query;
     struct json *body;
-    const char *agent;   /* the User-Agent */
-    int64_t received_ms; /* on the wall clock; it may be carried out much later */
+    struct api_selector selector;
+    const char *agent;   /* the User-Agent, which tells clients apart */
+    int64_t received_ms; /* on the wall clock; it may be applied much later */
 };
 
 struct api_request *api_request_new(const struct fake_exchange *exchange);
@@ -27,7 +29,5 @@ uint64_t api_request_number(struct api_request *request, const char *name);
 bool api_request_is_write(const struct api_request *request);
 bool api_request_is_watch(struct api_request *request);
 
-/* Whether the object is of its resource and namespace and meets its selectors, which may use
- * `key`, `key=value` and `key!=value`. */
-bool api_request_selects(struct api_request *request, const char *plural,
-                         const struct json *object);
+/* Whether the object, which is of its resource, is in its namespace and meets its selectors. */
+bool api_request_selects(const struct api_request *request, const struct json *object);

@@ -24,52 +24,44 @@ static void set_version(struct json *object, uint64_t version)
 
 static bool was_current(const struct revision *revision, uint64_t version)
 {
-    return !revision->deleted && (!revision->superseded || revision->superseded > version);
+    return !revision->deleted && revision->version <= version &&
+           (!revision->superseded || revision->superseded > version);
 }
 
-/* A page token is "VERSION-INDEX": the list's version, and a place in the history. */
-static struct api_result list(struct api_server *server, struct api_request *request)
+/* A page token is "VERSION-INDEX": the list's version, and a place in the shelf's history. */
+static void send_page(struct api_server *server, struct fake_exchange *exchange,
+                      struct api_request *request)
 {
+    const struct api_shelf *shelf = api_store_shelf(&server->store, request->key.plural);
     const char *token = api_request_parameter(request, "continue");
     char *dash = NULL;
     uint64_t version = *token ? strtoull(token, &dash, 10) : api_store_version(&server->store);
     uint64_t at = dash ? strtoull(dash + 1, NULL, 10) : 0;
     uint64_t asked = api_request_number(request, "limit");
     uint64_t room = asked ? MIN(asked, server->page_limit) : UINT64_MAX;
+    SCOPED_BUF(items);
+    SCOPED_BUF(page);
 
-    if (version < server->compacted)
-        return expired();
-
-    struct json *page = json_new_object();
-
-    json_set_string(page, "kind", "List");
-    set_version(page, version);
-
-    struct json *items = json_ensure_array(page, "items");
-
-    for (; at < version && room; at++) {
-        const struct revision *revision = server->store.history.items[at];
-
-        if (was_current(revision, version) &&
-            api_request_selects(request, revision->plural, revision->object)) {
-            json_append(items, json_copy(revision->object));
-            room--;
-        }
+    if (version < server->compacted) {
+        api_reply(exchange, expired());
+        return;
     }
-    if (at < version)
-        json_set_string(json_get(page, "metadata"), "continue",
-                        arena_printf(&request->arena, "%" PRIu64 "-%" PRIu64, version, at));
-    return (struct api_result){200, page};
-}
+    buf_printf(&page, "{\"kind\":\"List\",\"metadata\":{\"resourceVersion\":\"%" PRIu64 "\"",
+               version);
+    for (; at < shelf->history.count; at++) {
+        const struct revision *revision = shelf->history.items[at];
 
-static struct api_result get(struct api_server *server, struct api_request *request)
-{
-    if (!request->key.name)
-        return list(server, request);
-
-    const struct json *object = api_store_get(&server->store, request->key);
-
-    return object ? (struct api_result){200, json_copy(object)} : api_not_found(request->key);
+        if (!was_current(revision, version) || !api_request_selects(request, revision->object))
+            continue;
+        if (room-- == 0) {
+            buf_printf(&page, ",\"continue\":\"%" PRIu64 "-%" PRIu64 "\"", version, at);
+            break;
+        }
+        buf_separate(&items, ",");
+        buf_add_text(&items, revision_text(revision));
+    }
+    buf_printf(&page, "},\"items\":[%s]}", buf_text(&items));
+    fake_reply(exchange, 200, buf_text(&page));
 }
 
 static struct api_result post(struct api_store *store, const struct api_request *request)
@@ -96,7 +88,7 @@ static struct api_result route(struct api_server *server, struct api_request *re
     if (scope == API_STATUS && request->custom && text_equal(request->method, "PATCH"))
         json_remove(json_get(request->body, "metadata"), "uid");
     if (text_equal(request->method, "GET"))
-        return get(server, request);
+        return api_store_read(store, request->key);
     if (text_equal(request->method, "POST"))
         return post(store, request);
     if (text_equal(request->method, "PUT"))
@@ -118,36 +110,56 @@ struct api_result api_server_handle(struct api_server *server, struct api_reques
     return result;
 }
 
+void api_server_answer(struct api_server *server, struct fake_exchange *exchange,
+                       struct api_request *request)
+{
+    if (api_request_is_write(request) || request->key.name ||
+        text_equal(request->key.plural, server->unserved))
+        api_reply(exchange, api_server_handle(server, request));
+    else
+        send_page(server, exchange, request);
+}
+
 void api_reply(struct fake_exchange *exchange, struct api_result result)
 {
     SCOPED_BUF(text);
 
-    json_write(&text, result.body);
-    json_free(result.body);
-    fake_reply(exchange, result.status, buf_text(&text));
+    if (!result.stored)
+        json_write(&text, result.body);
+    fake_reply(exchange, result.status,
+               result.stored ? revision_text(result.stored) : buf_text(&text));
+    api_succeeded(result);
 }
 
-static void send_event(const struct api_watch *watch, const char *type, const struct json *object)
+static void send_event(const struct api_watch *watch, const char *type, const char *object)
 {
+    const char *const parts[] = {"{\"type\":\"", type, "\",\"object\":", object, "}\n"};
     SCOPED_BUF(line);
 
-    buf_printf(&line, "{\"type\":\"%s\",\"object\":", type);
-    json_write(&line, object);
-    buf_add_text(&line, "}\n");
+    for (size_t i = 0; i < LENGTH(parts); i++)
+        buf_add_text(&line, parts[i]);
     fake_send(watch->exchange, line.data, line.length);
+}
+
+static void send_notice_take(const struct api_watch *watch, const char *type, struct json *object)
+{
+    SCOPED_BUF(text);
+
+    json_write(&text, object);
+    json_free(object);
+    send_event(watch, type, buf_text(&text));
 }
 
 /* An object that enters or leaves the selection is added or deleted. */
 static void send_revision(const struct api_watch *watch, const struct revision *revision)
 {
-    bool before = api_request_selects(watch->request, revision->plural, revision->before);
-    bool after = !revision->deleted &&
-                 api_request_selects(watch->request, revision->plural, revision->object);
+    bool before = api_request_selects(watch->request, revision->before);
+    bool after = !revision->deleted && api_request_selects(watch->request, revision->object);
 
     if (after)
-        send_event(watch, before ? "MODIFIED" : "ADDED", revision->object);
+        send_event(watch, before ? "MODIFIED" : "ADDED", revision_text(revision));
     else if (before)
-        send_event(watch, "DELETED", revision->object);
+        send_event(watch, "DELETED", revision_text(revision));
 }
 
 static void on_commit(void *context, const struct revision *revision)
@@ -155,7 +167,8 @@ static void on_commit(void *context, const struct revision *revision)
     struct api_server *server = context;
 
     VEC_EACH(watch, &server->watches)
-        send_revision(watch, revision);
+        if (!watch->exchange->abandoned && text_equal(watch->request->key.plural, revision->plural))
+            send_revision(watch, revision);
 }
 
 void api_server_end_watch(struct api_server *server, uint32_t index, enum error_kind how)
@@ -179,14 +192,13 @@ void api_server_watch_take(struct api_server *server, struct fake_exchange *exch
     vec_push(&server->watches, watch);
     fake_begin(exchange, 200, NULL);
     if (from < server->compacted) {
-        AUTO_JSON struct json *status = expired().body;
-
-        send_event(&watch, "ERROR", status);
+        send_notice_take(&watch, "ERROR", expired().body);
         api_server_end_watch(server, server->watches.count - 1, ERROR_NONE);
         return;
     }
-    for (uint64_t at = from; at < api_store_version(&server->store); at++)
-        send_revision(&watch, server->store.history.items[at]);
+    VEC_EACH(revision, &api_store_shelf(&server->store, request->key.plural)->history)
+        if ((*revision)->version > from)
+            send_revision(&watch, *revision);
 }
 
 static void on_tick(void *context)
@@ -200,10 +212,10 @@ static void on_tick(void *context)
         if (watch->exchange->abandoned || monotonic_ms >= watch->ends_ms) {
             api_server_end_watch(server, i, ERROR_NONE);
         } else if (monotonic_ms >= watch->bookmark_ms) {
-            AUTO_JSON struct json *bookmark = json_new_object();
+            struct json *bookmark = json_new_object();
 
             set_version(bookmark, api_store_version(&server->store));
-            send_event(watch, "BOOKMARK", bookmark);
+            send_notice_take(watch, "BOOKMARK", bookmark);
             watch->bookmark_ms = monotonic_ms + BOOKMARK_MS;
         }
     }

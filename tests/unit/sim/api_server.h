@@ -16,7 +16,7 @@ struct api_server {
     uint32_t page_limit;  /* less than clients ask for, so that small clusters have pages too */
     uint64_t compacted;   /* older versions can be neither watched from nor paged through */
     const char *unserved; /* a resource whose CRD is missing, or NULL */
-    const struct api_request *serving; /* for listeners: NULL if a write came by no request */
+    const struct api_request *serving; /* for listeners: whose write it is; NULL for a test's own */
     VEC(struct api_watch) watches;
     struct timer tick;
 };
@@ -24,10 +24,14 @@ struct api_server {
 struct api_server *api_server_new(struct platform *platform);
 void api_server_free(struct api_server *server);
 
-/* Carries out any request but a watch that can be served. */
+/* Carries out a write, or a read of one object. */
 struct api_result api_server_handle(struct api_server *server, struct api_request *request);
 
-/* Ends the exchange with the result, and frees its body. */
+/* Carries out and answers any request but a watch. */
+void api_server_answer(struct api_server *server, struct fake_exchange *exchange,
+                       struct api_request *request);
+
+/* Ends the exchange with the result, and the result too. */
 void api_reply(struct fake_exchange *exchange, struct api_result result);
 
 void api_server_watch_take(struct api_server *server, struct fake_exchange *exchange,

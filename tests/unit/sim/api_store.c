@@ -1,22 +1,48 @@
 /* Creating, updating and deleting, as the API server's generic registry does. */
 #include "sim/api_store.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
 #include "kube/resource.h"
 
 #define DEFAULT_GRACE_SECONDS 30
 
+#define KEY_SIZE 512
+
+static void shelf_free(void *item)
+{
+    struct api_shelf *shelf = item;
+
+    vec_done(&shelf->history);
+    vec_done(&shelf->live);
+    map_done(&shelf->by_key);
+    free(shelf);
+}
+
 void api_store_done(struct api_store *store)
 {
     VEC_EACH(revision, &store->history) {
         json_free((*revision)->object);
-        free((void *)(*revision)->plural);
+        free((*revision)->text);
         free(*revision);
     }
     vec_done(&store->history);
     vec_done(&store->listeners);
-    map_done(&store->live);
+    map_done_with(&store->shelves, shelf_free);
+}
+
+const char *revision_text(const struct revision *revision)
+{
+    if (!revision->text) {
+        SCOPED_BUF(text);
+
+        json_write(&text, revision->object);
+        ((struct revision *)revision)->text = buf_take(&text);
+    }
+    return revision->text;
 }
 
 void api_store_listen(struct api_store *store, api_commit_fn *committed, void *context)
@@ -30,17 +56,50 @@ struct api_key api_key_of(const char *plural, const struct json *object)
                             kube_metadata(object, "name")};
 }
 
-static char *key_text(struct api_key key)
+static const char *key_text(char text[KEY_SIZE], struct api_key key)
 {
-    return xprintf("%s/%s/%s", key.plural, key.namespace ? key.namespace : "", key.name);
+    const char *namespace = key.namespace ? key.namespace : "";
+    const char *name = key.name ? key.name : "";
+    char *slash = mempcpy(text, namespace, strnlen(namespace, KEY_SIZE / 4));
+    char *end = mempcpy(slash + 1, name, strnlen(name, KEY_SIZE / 2));
+
+    *slash = '/';
+    *end = '\0';
+    return text;
+}
+
+const struct api_shelf *api_store_shelf(const struct api_store *store, const char *plural)
+{
+    static const struct api_shelf empty = {0};
+    const struct api_shelf *shelf = map_get(&store->shelves, plural);
+
+    return shelf ? shelf : &empty;
+}
+
+static const struct revision *find(const struct api_store *store, struct api_key key)
+{
+    char text[KEY_SIZE];
+
+    return map_get(&api_store_shelf(store, key.plural)->by_key, key_text(text, key));
 }
 
 const struct json *api_store_get(const struct api_store *store, struct api_key key)
 {
-    AUTO_FREE char *text = key_text(key);
-    const struct revision *revision = map_get(&store->live, text);
+    const struct revision *revision = find(store, key);
 
     return revision ? revision->object : NULL;
+}
+
+static struct api_result result_of(int status, const struct revision *revision)
+{
+    return (struct api_result){status, revision->object, revision};
+}
+
+struct api_result api_store_read(const struct api_store *store, struct api_key key)
+{
+    const struct revision *revision = find(store, key);
+
+    return revision ? result_of(200, revision) : api_not_found(key);
 }
 
 struct api_list api_store_list(const struct api_store *store, const char *plural,
@@ -48,11 +107,13 @@ struct api_list api_store_list(const struct api_store *store, const char *plural
 {
     VEC(const struct revision *) found = {0};
 
-    MAP_EACH(entry, &store->live) {
-        const struct revision *revision = entry->value;
-
-        if (!plural || text_equal(revision->plural, plural))
-            vec_push_in(arena, &found, revision);
+    if (plural) {
+        VEC_EACH(revision, &api_store_shelf(store, plural)->live)
+            vec_push_in(arena, &found, *revision);
+    } else {
+        MAP_EACH(entry, &store->shelves)
+            VEC_EACH(revision, &((const struct api_shelf *)entry->value)->live)
+                vec_push_in(arena, &found, *revision);
     }
     return (struct api_list){found.items, found.count};
 }
@@ -83,7 +144,8 @@ struct api_result api_not_found(struct api_key key)
 
 bool api_succeeded(struct api_result result)
 {
-    json_free(result.body);
+    if (!result.stored)
+        json_free(result.body);
     return http_is_success(result.status);
 }
 
@@ -92,28 +154,60 @@ static struct json *metadata_of(struct json *object)
     return json_ensure_object(object, "metadata");
 }
 
-/* Returns a copy of what was stored. */
-static struct json *commit_take(struct api_store *store, struct api_key key, struct json *object,
-                                bool deleted)
+/* Returns the revision that it supersedes, or NULL. */
+static struct revision *shelve(struct api_shelf *shelf, struct api_key key,
+                               struct revision *revision)
 {
-    AUTO_FREE char *text = key_text(key);
-    AUTO_FREE char *version = xprintf("%u", store->history.count + 1);
-    struct revision *revision = NEW(struct revision);
-    struct revision *previous =
-        deleted ? map_remove(&store->live, text) : map_put(&store->live, text, revision);
+    char text[KEY_SIZE];
+    struct revision *previous = revision->deleted
+                                    ? map_remove(&shelf->by_key, key_text(text, key))
+                                    : map_put(&shelf->by_key, key_text(text, key), revision);
+    uint32_t kept = 0;
 
-    *revision = (struct revision){.plural = xstrdup(key.plural),
+    VEC_EACH(live, &shelf->live)
+        if (*live != previous || !revision->deleted)
+            shelf->live.items[kept++] = *live == previous ? revision : *live;
+    shelf->live.count = kept;
+    if (!previous)
+        vec_push(&shelf->live, revision);
+    vec_push(&shelf->history, revision);
+    return previous;
+}
+
+static const struct revision *commit_take(struct api_store *store, struct api_key key,
+                                          struct json *object, bool deleted)
+{
+    struct map_entry *shelf = map_entry_for(&store->shelves, key.plural, strlen(key.plural));
+    struct revision *revision = NEW(struct revision);
+    char version[16];
+
+    if (!shelf->value)
+        shelf->value = NEW(struct api_shelf);
+    *revision = (struct revision){.plural = shelf->key,
                                   .version = api_store_version(store) + 1,
                                   .object = object,
-                                  .before = previous ? previous->object : NULL,
                                   .deleted = deleted};
-    if (previous)
+
+    struct revision *previous = shelve(shelf->value, key, revision);
+
+    if (previous) {
         previous->superseded = revision->version;
+        revision->before = previous->object;
+    }
+    (void)snprintf(version, sizeof version, "%u", store->history.count + 1);
     json_set_string(metadata_of(object), "resourceVersion", version);
     vec_push(&store->history, revision);
     VEC_EACH(listener, &store->listeners)
         listener->committed(listener->context, revision);
-    return json_copy(object);
+    return revision;
+}
+
+void api_store_touch(struct api_store *store, struct api_key key)
+{
+    const struct json *current = api_store_get(store, key);
+
+    if (current)
+        commit_take(store, key, json_copy(current), false);
 }
 
 static bool is_pod(struct api_key key)
@@ -145,7 +239,7 @@ struct api_result api_store_create(struct api_store *store, struct api_key key,
         json_remove(stored, "status");
     if (is_pod(key))
         json_set_string(json_ensure_object(stored, "status"), "phase", "Pending");
-    return (struct api_result){201, commit_take(store, key, stored, false)};
+    return result_of(201, commit_take(store, key, stored, false));
 }
 
 static bool preconditions_hold(const struct json *wanted, const struct json *current)
@@ -170,14 +264,17 @@ static void copy_member(struct json *to, const struct json *from, const char *ke
 {
     const struct json *value = json_get(from, key);
 
+    if (value && json_get(to, key) && json_equal(value, json_get(to, key)))
+        return;
     if (value)
         json_set(to, key, json_copy(value));
     else
         json_remove(to, key);
 }
 
-static struct json *scoped_update(const struct json *current, const struct json *object,
-                                  enum api_scope scope)
+/* Puts back in `next` what the update may not change. */
+static void confine(struct api_key key, struct json *next, const struct json *current,
+                    enum api_scope scope)
 {
     const char *const fixed[] = {"name",
                                  "namespace",
@@ -187,12 +284,24 @@ static struct json *scoped_update(const struct json *current, const struct json 
                                  "resourceVersion",
                                  "deletionTimestamp",
                                  "deletionGracePeriodSeconds"};
-    struct json *next = json_copy(scope == API_STATUS ? current : object);
 
-    copy_member(next, scope == API_MAIN ? current : object, "status");
+    if (scope == API_MAIN)
+        copy_member(next, current, "status");
+    if (scope == API_STATUS) {
+        struct json *annotations =
+            json_detach(metadata_of(next), json_at(next, "metadata.annotations"));
+
+        copy_member(next, current, "spec");
+        copy_member(next, current, "metadata");
+
+        /* Unlike a custom resource's, a pod's status endpoint takes annotations too. */
+        if (is_pod(key) && annotations)
+            json_set(metadata_of(next), "annotations", annotations);
+        else
+            json_free(annotations);
+    }
     for (size_t i = 0; i < LENGTH(fixed); i++)
         copy_member(metadata_of(next), json_get(current, "metadata"), fixed[i]);
-    return next;
 }
 
 static void advance_generation(struct json *object)
@@ -216,37 +325,46 @@ static int64_t grace_left(const struct json *object)
     return json_int_or(json_at(object, "metadata.deletionGracePeriodSeconds"), 0);
 }
 
-struct api_result api_store_update(struct api_store *store, struct api_key key,
-                                   const struct json *object, enum api_scope scope)
+static struct api_result replace_take(struct api_store *store, struct api_key key,
+                                      const struct json *current, struct json *next)
 {
-    const struct json *current = api_store_get(store, key);
-
-    if (!current)
-        return api_not_found(key);
-    if (!preconditions_hold(json_get(object, "metadata"), current))
-        return conflict();
-
-    struct json *next = scoped_update(current, object, scope);
-
-    /* Unlike a custom resource's, a pod's status endpoint takes annotations too. */
-    if (text_equal(key.plural, "pods"))
-        copy_member(metadata_of(next), json_get(object, "metadata"), "annotations");
-
-    if (is_deleting(current) && count_finalizers(next) > count_finalizers(current)) {
-        json_free(next);
-        return api_status(422, "Invalid", "no finalizer may be added during deletion");
-    }
-    if (json_equal(next, current))
-        return (struct api_result){200, next};
-
     /* The update that lets an object go is never stored, and keeps the old version. */
     if (is_deleting(next) && !count_finalizers(next) && !grace_left(next)) {
-        json_free(commit_take(store, key, json_copy(current), true));
+        commit_take(store, key, json_copy(current), true);
         return (struct api_result){200, next};
     }
     if (json_get(next, "spec") && !json_equal(json_get(next, "spec"), json_get(current, "spec")))
         advance_generation(next);
-    return (struct api_result){200, commit_take(store, key, next, false)};
+    return result_of(200, commit_take(store, key, next, false));
+}
+
+struct api_result api_store_update_take(struct api_store *store, struct api_key key,
+                                        struct json *object, enum api_scope scope)
+{
+    const struct json *current = api_store_get(store, key);
+    struct api_result result;
+
+    if (!current) {
+        result = api_not_found(key);
+    } else if (!preconditions_hold(json_get(object, "metadata"), current)) {
+        result = conflict();
+    } else {
+        confine(key, object, current, scope);
+        if (is_deleting(current) && count_finalizers(object) > count_finalizers(current))
+            result = api_status(422, "Invalid", "no finalizer may be added during deletion");
+        else if (json_equal(object, current))
+            result = api_store_read(store, key);
+        else
+            return replace_take(store, key, current, object);
+    }
+    json_free(object);
+    return result;
+}
+
+struct api_result api_store_update(struct api_store *store, struct api_key key,
+                                   const struct json *object, enum api_scope scope)
+{
+    return api_store_update_take(store, key, json_copy(object), scope);
 }
 
 /* Only a pod that a kubelet runs gets time to stop. */
@@ -273,18 +391,20 @@ struct api_result api_store_delete(struct api_store *store, struct api_key key,
         return conflict();
 
     int64_t grace = grace_seconds(key, current, options);
-    struct json *next = json_copy(current);
     bool stays = grace || count_finalizers(current);
 
     if (is_deleting(current) && grace >= grace_left(current))
-        return (struct api_result){200, next};
+        return api_store_read(store, key);
+
+    struct json *next = json_copy(current);
+
     if (!stays && !is_pod(key)) {
-        json_free(commit_take(store, key, next, true));
+        commit_take(store, key, next, true);
         return api_status(200, "", "");
     }
     json_set_string(metadata_of(next), "deletionTimestamp",
                     time_format(platform_now_ms(store->platform) + grace * SECOND_MS).text);
     json_set_int(metadata_of(next), "deletionGracePeriodSeconds", grace);
     advance_generation(next);
-    return (struct api_result){200, commit_take(store, key, next, !stays)};
+    return result_of(200, commit_take(store, key, next, !stays));
 }

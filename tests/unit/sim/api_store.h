@@ -20,6 +20,17 @@ struct revision {
     struct json *object;       /* of a deletion, its last state */
     const struct json *before; /* NULL for a creation */
     bool deleted;
+    char *text; /* see revision_text */
+};
+
+/* The object as JSON, written once for all who ask. */
+const char *revision_text(const struct revision *revision);
+
+/* One resource's part of the store. */
+struct api_shelf {
+    VEC(struct revision *) history;
+    VEC(struct revision *) live; /* the latest revision of each object, oldest object first */
+    struct map by_key;           /* the same, by "namespace/name" */
 };
 
 typedef void api_commit_fn(void *context, const struct revision *revision);
@@ -32,14 +43,15 @@ struct api_listener {
 struct api_store {
     struct platform *platform;
     VEC(struct revision *) history; /* the version of item i is i + 1 */
-    struct map live;                /* to the latest revision of each object */
+    struct map shelves;             /* by plural */
     VEC(struct api_listener) listeners;
 };
 
-/* An HTTP status with an object or a Status, which the caller frees. */
+/* An HTTP status with an object or a Status. The caller ends it with api_succeeded. */
 struct api_result {
     int status;
     struct json *body;
+    const struct revision *stored; /* if set, the body is its object, and not to be changed */
 };
 
 void api_store_done(struct api_store *store);
@@ -55,7 +67,13 @@ struct api_key api_key_of(const char *plural, const struct json *object);
 /* NULL if absent. Valid for as long as the store. */
 const struct json *api_store_get(const struct api_store *store, struct api_key key);
 
-/* The current objects of a resource, or of all for NULL, in an order fixed by the history. */
+/* The same as a result. */
+struct api_result api_store_read(const struct api_store *store, struct api_key key);
+
+/* An empty shelf for a resource that has never had an object. It changes with each write. */
+const struct api_shelf *api_store_shelf(const struct api_store *store, const char *plural);
+
+/* The current objects of a resource, oldest first, or for NULL those of each resource in turn. */
 struct api_list {
     const struct revision **items;
     uint32_t count;
@@ -79,10 +97,15 @@ enum api_scope {
 /* A UID or resourceVersion in `object` is a precondition. */
 struct api_result api_store_update(struct api_store *store, struct api_key key,
                                    const struct json *object, enum api_scope scope);
+struct api_result api_store_update_take(struct api_store *store, struct api_key key,
+                                        struct json *object, enum api_scope scope);
+
+/* Gives the object, if it exists, a new version, as a write to a field that nobody reads would. */
+void api_store_touch(struct api_store *store, struct api_key key);
 
 /* `options` is a DeleteOptions, or NULL. */
 struct api_result api_store_delete(struct api_store *store, struct api_key key,
                                    const struct json *options);
 
-/* Frees the result's body, and returns whether it was a success. */
+/* Frees what the result owns, and returns whether it was a success. */
 bool api_succeeded(struct api_result result);

@@ -2,7 +2,9 @@
 #include "sim/api_verbs.h"
 
 #include "base/text.h"
+#include "control/clusterapi/machine_set_children.h"
 #include "kube/resource.h"
+#include "sim/api_selector.h"
 
 /* The lists that a strategic patch merges, and the key of their items; NULL for strings. */
 static const struct merged_list {
@@ -64,41 +66,79 @@ struct api_result api_patch(struct api_store *store, struct api_key key, const s
     if (!current)
         return api_not_found(key);
 
-    AUTO_JSON struct json *plain = json_copy(patch);
-    AUTO_JSON struct json *next = json_copy(current);
+    AUTO_JSON struct json *resolved = strategic ? json_copy(patch) : NULL;
+    struct json *next = json_copy(current);
 
-    if (strategic)
-        resolve_lists(plain, current);
-    json_merge(next, plain);
-    return api_store_update(store, key, next, scope);
+    resolve_lists(resolved, current);
+    json_merge(next, resolved ? resolved : patch);
+    return api_store_update_take(store, key, next, scope);
 }
 
-static bool budget_covers(const struct json *budget, const struct json *pod)
-{
-    JSON_EACH(label, json_at(budget, "spec.selector.matchLabels"))
-        if (!json_equal(label, json_get(json_at(pod, "metadata.labels"), json_key(label))))
-            return false;
-    return text_equal(kube_metadata(budget, "namespace"), kube_metadata(pod, "namespace"));
-}
-
-static bool spend_budget(struct api_store *store, const struct json *pod)
+bool api_budget_covers(const struct json *budget, const struct json *pod)
 {
     SCOPED_ARENA(arena);
-    struct api_list budgets = api_store_list(store, "poddisruptionbudgets", &arena);
+    const struct json *labels = json_at(budget, "spec.selector");
+    struct api_selector selector = {0};
 
-    VEC_EACH(budget, &budgets) {
-        AUTO_JSON struct json *next = json_copy((*budget)->object);
-        int64_t allowed = json_int_or(json_at(next, "status.disruptionsAllowed"), 0);
+    if (!labels || !text_equal(kube_metadata(budget, "namespace"), kube_metadata(pod, "namespace")))
+        return false;
+    api_selector_add(&selector, &arena, children_selector_text(&arena, labels), true);
+    return api_selector_matches(&selector, pod);
+}
 
-        if (!budget_covers(next, pod))
-            continue;
-        if (allowed <= 0)
-            return false;
-        json_set_int(json_get(next, "status"), "disruptionsAllowed", allowed - 1);
-        return api_succeeded(
-            api_store_update(store, api_key_of((*budget)->plural, next), next, API_STATUS));
-    }
+static bool is_unready(const struct json *pod)
+{
+    JSON_EACH(condition, json_at(pod, "status.conditions"))
+        if (text_equal(json_string(json_get(condition, "type")), "Ready"))
+            return !text_equal(json_string(json_get(condition, "status")), "True");
     return true;
+}
+
+/* A pod that is not ready adds nothing to its application's health. */
+static bool goes_free(const struct json *budget, const struct json *pod)
+{
+    const char *policy = json_string(json_at(budget, "spec.unhealthyPodEvictionPolicy"));
+    int64_t desired = json_int_or(json_at(budget, "status.desiredHealthy"), 0);
+    int64_t healthy = json_int_or(json_at(budget, "status.currentHealthy"), 0);
+
+    return is_unready(pod) &&
+           (text_equal(policy, "AlwaysAllow") || (desired > 0 && healthy >= desired));
+}
+
+static bool spend(struct api_store *store, const struct revision *budget, const struct json *pod)
+{
+    int64_t allowed = json_int_or(json_at(budget->object, "status.disruptionsAllowed"), 0);
+    int64_t generation = json_int_or(json_at(budget->object, "metadata.generation"), 0);
+
+    if (allowed <= 0 ||
+        json_int_or(json_at(budget->object, "status.observedGeneration"), generation) < generation)
+        return false;
+
+    struct json *next = json_copy(budget->object);
+
+    json_set_int(json_get(next, "status"), "disruptionsAllowed", allowed - 1);
+    json_set_string(json_ensure_object(next, "status.disruptedPods"), kube_metadata(pod, "name"),
+                    time_format(platform_now_ms(store->platform)).text);
+    return api_succeeded(
+        api_store_update_take(store, api_key_of(budget->plural, budget->object), next, API_STATUS));
+}
+
+/* The HTTP status with which the pod's budgets answer its eviction. */
+static int ask_budgets(struct api_store *store, const struct json *pod)
+{
+    const struct revision *found = NULL;
+
+    if (!text_equal(json_string(json_at(pod, "status.phase")), "Running") ||
+        json_at(pod, "metadata.deletionTimestamp"))
+        return 200;
+    VEC_EACH(budget, &api_store_shelf(store, "poddisruptionbudgets")->live) {
+        if (!api_budget_covers((*budget)->object, pod))
+            continue;
+        if (found)
+            return 500;
+        found = *budget;
+    }
+    return !found || goes_free(found->object, pod) || spend(store, found, pod) ? 200 : 429;
 }
 
 static bool is_other_uid(const struct json *pod, const struct json *uid)
@@ -110,7 +150,7 @@ static struct api_result acknowledge(struct api_result result)
 {
     if (!http_is_success(result.status))
         return result;
-    json_free(result.body);
+    api_succeeded(result);
     return api_status(201, "", "");
 }
 
@@ -124,8 +164,12 @@ struct api_result api_evict(struct api_store *store, struct api_key pod,
         return api_not_found(pod);
     if (is_other_uid(current, json_at(options, "preconditions.uid")))
         return api_status(409, "Conflict", "the pod has been replaced");
-    if (text_equal(json_string(json_at(current, "status.phase")), "Running") &&
-        !json_at(current, "metadata.deletionTimestamp") && !spend_budget(store, current))
+
+    int verdict = ask_budgets(store, current);
+
+    if (verdict == 500)
+        return api_status(500, "", "the pod has more than one PodDisruptionBudget");
+    if (verdict == 429)
         return api_status(429, "TooManyRequests", "a disruption budget forbids the eviction");
     return acknowledge(api_store_delete(store, pod, options));
 }

@@ -138,6 +138,9 @@ static void a_restart_in_mid_command_leaves_no_marks(struct stage *stage)
 
     stage_restart(stage);
     stage_sell(stage, "main", "c5.large, m5.large");
+
+    /* Else consolidation might move the pods to the replacement, which is there for the taking. */
+    stage_edit_pool(stage, "main", "{disruption: {consolidationPolicy: WhenEmpty}}");
     STAGE_AWAIT(stage, MINUTE_MS, is_unmarked(stage));
     stage_pass(stage, 10 * MINUTE_MS);
     assert_true(is_staying(stage, node));

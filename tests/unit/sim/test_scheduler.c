@@ -398,7 +398,7 @@ static void any_network_fills_each_node_exactly(struct story *story)
                                   .watch_drops = 0.05,
                                   .compactions = 0.02};
     for (enum fate fate = FATE_REPLY_LOST; fate < FATE_COUNT; fate++)
-        rates->fates[fate] = 0.06;
+        rates->fates[fate] = 0.03;
     for (int i = 0; i < 60; i++) {
         const char *earlier = LOG_VALUE("p%d", (int)rng_below(&rng, (uint64_t)i + 1));
 

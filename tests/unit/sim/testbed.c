@@ -87,17 +87,15 @@ void testbed_delete(struct testbed *bed, const char *plural, const char *key)
 
 uint32_t testbed_count(const struct testbed *bed, const char *plural)
 {
-    SCOPED_ARENA(arena);
-
-    return api_store_list(bed->store, plural, &arena).count;
+    return api_store_shelf(bed->store, plural)->live.count;
 }
 
 uint32_t testbed_count_created(const struct testbed *bed, const char *plural)
 {
     uint32_t count = 0;
 
-    VEC_EACH(revision, &bed->store->history)
-        count += !(*revision)->before && text_equal((*revision)->plural, plural);
+    VEC_EACH(revision, &api_store_shelf(bed->store, plural)->history)
+        count += !(*revision)->before;
     return count;
 }
 
