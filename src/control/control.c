@@ -4,6 +4,7 @@
 #include "codec/decode.h"
 #include "model/pool.h"
 #include "state/overlay.h"
+#include "sync/doubt.h"
 
 void control_init_shared(struct control *control, struct kube_cluster *cluster,
                          struct cluster_sync *sync, struct metrics *metrics,
@@ -80,8 +81,19 @@ bool control_learn(const struct control *control, enum kind kind, const struct j
     if (!object_decode(state_interner(control->state), kind, json, &object, err))
         return false;
     state_learn(control->state, object);
+
+    /* The state passes over what its watch has gone beyond, as one after a wrong list has. */
+    const struct object *cached =
+        state_get_confirmed(control->state, kind, object->namespace, object->name);
+    bool learnt = cached && cached->version >= object->version;
+
+    if (!learnt) {
+        error_set(err, ERROR_NOT_READY, "the server has %s %s, which the cache lacks",
+                  kind_name(kind), object->name);
+        cluster_sync_doubt(control->sync, object, err);
+    }
     object_release(object);
-    return true;
+    return learnt;
 }
 
 const char *control_hint(const struct error *err)

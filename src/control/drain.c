@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "control/surge.h"
+#include "kube/clock.h"
 #include "model/surge.h"
 #include "model/volume.h"
 #include "net/pace.h"
@@ -339,6 +340,9 @@ struct drain_progress drain_step(struct drain *drain, int64_t deadline_ms)
     int64_t now_ms = control_now_ms(control);
     struct drain_progress progress = {.phase = DRAIN_PODS, .next_ms = now_ms + POLL_MS};
 
+    /* By such a clock, protections have lapsed and pods that are stopping are overdue. */
+    if (kube_clock_is_ahead(control->cluster))
+        return progress;
     remove_pods(drain, now_ms, deadline_ms, &progress);
     if (progress.waiting > 0) {
         drain->confirmed = false;

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "kube/admission.h"
+#include "kube/clock.h"
 #include "kube/wire.h"
 #include "net/pace.h"
 
@@ -132,6 +133,13 @@ static int64_t retry_delay_ms(struct call *call, const struct kube_reply *reply)
     return MAX(own_ms, asked_ms);
 }
 
+/* Its caller would take it for an empty list. Paths such as /version are asked for as lists too. */
+static bool lacks_items(const struct wire_request *wire, const struct json *object)
+{
+    return wire->verb == KUBE_LIST && !text_empty(wire->resource->version) &&
+           !text_empty(wire->resource->plural) && !json_get(object, "items");
+}
+
 /* Fills the reply, and returns its object. */
 static struct json *interpret(const struct call *call, const struct http_response *response,
                               struct kube_reply *reply)
@@ -149,6 +157,8 @@ static struct json *interpret(const struct call *call, const struct http_respons
         wire_explain(&call->wire, reply);
     else if (json_type(object) != JSON_OBJECT)
         error_set(&reply->error, ERROR_UNKNOWN, "the reply is not a JSON object");
+    else if (lacks_items(&call->wire, object))
+        error_set(&reply->error, ERROR_UNKNOWN, "the reply is not a list");
     return object;
 }
 
@@ -193,6 +203,7 @@ static void on_http_done(void *context, const struct http_response *response,
             error_set(&reply.error, err->kind, "%s: %s", kube_cluster_config(call->cluster)->server,
                       err->text);
         kube_cluster_count(call->cluster, call->wire.method, response->status);
+        kube_clock_note(call->cluster, response, call->sent_ms);
         time_request(call);
     }
     operation_clear(&call->http);

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/version.h"
 #include "kube/admission.h"
+#include "kube/clock.h"
 #include "kube/gate.h"
 #include "net/encoding.h"
 #include "net/pace.h"
@@ -23,6 +24,7 @@ struct kube_cluster {
     struct metric *requests;
     int64_t writes_until_ms;
     const struct kube_cluster *leader; /* whose gate writes must also pass, or NULL */
+    struct server_clock clock;
     struct token_bucket bucket;
     struct list waiting[ADMISSION_SPARE + 1];
     struct list in_flight; /* of the normal and spare classes */
@@ -160,6 +162,11 @@ struct credentials *kube_cluster_credentials(const struct kube_cluster *cluster)
 const struct kube_cluster_options *kube_cluster_options(const struct kube_cluster *cluster)
 {
     return &cluster->options;
+}
+
+struct server_clock *kube_cluster_clock(struct kube_cluster *cluster)
+{
+    return &cluster->clock;
 }
 
 bool kube_cluster_may_write(const struct kube_cluster *cluster)

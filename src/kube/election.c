@@ -247,6 +247,10 @@ static void attempt(void *context)
     struct kube_election *election = context;
 
     election->attempted_at_ms = platform_monotonic_ms(election->platform);
+
+    /* After a pause the deadline fires next, and a renewal would only hold up the successor. */
+    if (election->leader && !kube_election_is_leader(election))
+        return;
     metric_add(metrics_counter(kube_cluster_metrics(election->cluster),
                                "leader_election_slowpath_total",
                                "Renewals for which the leader had to read the Lease again.",

@@ -22,6 +22,10 @@
 /* A watch that brings nothing and ends sooner than this is retried with backoff. */
 #define STEADY_WATCH_MS SECOND_MS
 
+/* Before a doubted list is asked for again. Losing most of so few objects is nothing strange. */
+#define SECOND_OPINION_MS (3 * SECOND_MS)
+#define FEW_OBJECTS 2
+
 struct kube_informer {
     struct kube_cluster *cluster;
     struct platform *platform;
@@ -42,6 +46,10 @@ struct kube_informer {
     int64_t current_at_ms;
     int64_t answered_at_ms; /* when the response under way began; 0 if it has not */
     bool advanced;          /* the watch under way has brought a new version */
+    int64_t held;           /* objects in the handler's picture */
+    int64_t listed;         /* by the list under way */
+    bool doubted;           /* the latest whole list was not believed */
+    bool needs_probe;       /* the server has been away, and may have come back from a backup */
     bool needs_list;
     bool synced;
     bool busy; /* within a callback, which puts off freeing */
@@ -110,6 +118,7 @@ static void fail(struct kube_informer *informer, const struct error *err, int64_
 {
     const struct log *log = kube_cluster_log(informer->cluster);
 
+    informer->needs_probe |= !informer->answered_at_ms;
     end_request(informer);
     if (!is_passing(err)) {
         informer->needs_list = true;
@@ -150,6 +159,8 @@ static bool deliver(struct kube_informer *informer, enum kube_change change, str
         json_set_string(object, "kind", informer->selection.resource->kind);
     if (!json_get(object, "apiVersion"))
         json_set_string(object, "apiVersion", informer->api_version);
+    informer->listed += change == KUBE_LISTED;
+    informer->held += (change == KUBE_ADDED) - (change == KUBE_DELETED);
     informer->handler.object(informer->context, change, object);
     return true;
 }
@@ -197,16 +208,19 @@ static bool accept_bytes(struct kube_informer *informer, const char *bytes, cons
 static void fail_reading(struct kube_informer *informer, struct error *err)
 {
     error_wrap(err, "%s %s", informer->needs_list ? "list" : "watch", informer->name);
-    fail(informer, err, 0);
+    fail(informer, err, informer->doubted ? SECOND_OPINION_MS : 0);
 }
 
 static void begin_response(struct kube_informer *informer)
 {
     informer->answered_at_ms = platform_monotonic_ms(informer->platform);
-    if (!informer->needs_list)
+    if (!informer->needs_list) {
         recover(informer);
-    else if (informer->page_token.length == 0 && informer->handler.list_begin)
-        informer->handler.list_begin(informer->context);
+    } else if (informer->page_token.length == 0) {
+        informer->listed = 0;
+        if (informer->handler.list_begin)
+            informer->handler.list_begin(informer->context);
+    }
 }
 
 static void on_data(void *context, const char *bytes, size_t length)
@@ -222,6 +236,36 @@ static void on_data(void *context, const char *bytes, size_t length)
     end_callback(informer);
 }
 
+/* Fails if the server is behind what it has already told. */
+static bool check_version(const struct kube_informer *informer, const char *version,
+                          struct error *err)
+{
+    int64_t theirs = 0;
+    int64_t ours = 0;
+
+    if (!text_to_int(version, &theirs) || !text_to_int(buf_text(&informer->version), &ours) ||
+        theirs >= ours)
+        return true;
+    return error_set(err, ERROR_INVALID, "the server has gone back from version %s to %s",
+                     buf_text(&informer->version), version);
+}
+
+static bool check_count(const struct kube_informer *informer, struct error *err)
+{
+    if (informer->held <= FEW_OBJECTS || 2 * informer->listed >= informer->held)
+        return true;
+    return error_set(err, ERROR_INVALID, "it has %" PRId64 " objects where there were %" PRId64,
+                     informer->listed, informer->held);
+}
+
+/* A cache or proxy may be wrong once. What is said twice running has to be believed. */
+static bool believe_list(struct kube_informer *informer, const char *version, struct error *err)
+{
+    informer->doubted = !informer->doubted &&
+                        !(check_version(informer, version, err) && check_count(informer, err));
+    return !informer->doubted;
+}
+
 static bool end_page(struct kube_informer *informer, struct error *err)
 {
     AUTO_JSON struct json *list = splitter_envelope(&informer->splitter, err);
@@ -231,12 +275,16 @@ static bool end_page(struct kube_informer *informer, struct error *err)
         return false;
     if (!*version)
         return error_set(err, ERROR_INVALID, "the list has no resourceVersion");
+    if (!*kube_metadata(list, "continue") && !believe_list(informer, version, err))
+        return false;
     end_request(informer);
     timer_after(&informer->timer, 0);
     set_text(&informer->page_token, kube_metadata(list, "continue"));
     if (informer->page_token.length)
         return true;
     set_text(&informer->version, version);
+    informer->held = informer->listed;
+    informer->needs_probe = false;
     informer->needs_list = false;
     informer->synced = true;
     informer->current_at_ms = platform_monotonic_ms(informer->platform);
@@ -271,6 +319,32 @@ static void on_done(void *context, const struct kube_reply *reply)
     end_callback(informer);
 }
 
+static void on_probed(void *context, const struct kube_reply *reply)
+{
+    struct kube_informer *informer = context;
+    struct error error;
+
+    informer->busy = true;
+    if (!kube_reply_ok(reply)) {
+        fail(informer, &reply->error, reply->retry_after_ms);
+    } else if (!check_version(informer, kube_metadata(reply->object, "resourceVersion"), &error)) {
+        fail_reading(informer, &error);
+    } else {
+        end_request(informer);
+        informer->needs_probe = false;
+        timer_after(&informer->timer, 0);
+    }
+    end_callback(informer);
+}
+
+/* A watch from a version that the server has yet to reach is accepted, and stays silent. */
+static void probe_version(struct kube_informer *informer, struct kube_request request)
+{
+    request.verb = KUBE_LIST;
+    request.query = "limit=1";
+    informer->call = kube_call(informer->cluster, &request, on_probed, informer);
+}
+
 /* A list names no version: an older one from another server's cache would turn time back. */
 static void start_request(void *context)
 {
@@ -286,6 +360,10 @@ static void start_request(void *context)
     };
     SCOPED_BUF(query);
 
+    if (informer->needs_probe && !informer->needs_list) {
+        probe_version(informer, request);
+        return;
+    }
     if (informer->needs_list) {
         buf_printf(&query, "?limit=%d", PAGE_ITEMS);
         url_add_query(&query, "continue", buf_text(&informer->page_token));
@@ -335,6 +413,18 @@ struct kube_informer *kube_informer_new(struct kube_cluster *cluster,
     timer_init(&informer->timer, informer->platform, start_request, informer);
     timer_after(&informer->timer, 0);
     return informer;
+}
+
+void kube_informer_relist(struct kube_informer *informer, const struct error *why)
+{
+    struct error error;
+
+    if (informer->needs_list)
+        return;
+    error_set(&error, ERROR_INVALID, "%s", why->text);
+    informer->busy = true;
+    fail_reading(informer, &error);
+    end_callback(informer);
 }
 
 bool kube_informer_synced(const struct kube_informer *informer)

@@ -1,8 +1,9 @@
 /* Follows one resource: a paged list, then a watch that resumes, and a new list when it cannot.
  *
  * An informer keeps no objects. To notice what was deleted while it was not watching, its handler
- * marks what each list brings and sweeps the rest at the list's end. It never gives up: failures
- * are logged, retried with backoff and shown by kube_informer_error. */
+ * marks what each list brings and sweeps the rest at the list's end. A list that turns time back or
+ * lacks most objects has no end until a second one has been read. It never gives up: failures are
+ * logged, retried with backoff and shown by kube_informer_error. */
 #pragma once
 
 #include "kube/cluster.h"
@@ -44,6 +45,9 @@ struct kube_informer *kube_informer_new(struct kube_cluster *cluster,
                                         const struct kube_selection *selection,
                                         const struct kube_informer_handler *handler, void *context);
 void kube_informer_free(struct kube_informer *informer);
+
+/* Gives up the watch and lists again, because the handler's picture has proved wrong. */
+void kube_informer_relist(struct kube_informer *informer, const struct error *why);
 
 /* Whether a list has ever been completed. */
 bool kube_informer_synced(const struct kube_informer *informer);

@@ -7,10 +7,13 @@
 #include "codec/decode.h"
 #include "kube/informer.h"
 #include "state/feed.h"
+#include "sync/doubt.h"
 #include "sync/stand_in.h"
 
 /* A quiet watch has a bookmark about once a minute; this allows for missing one. */
 #define SILENCE_LIMIT_MS (150 * SECOND_MS)
+
+#define MISSED_LIMIT 1024
 
 static const struct kube_resource volume_claims = {"", "v1", "persistentvolumeclaims",
                                                    "PersistentVolumeClaim"};
@@ -50,6 +53,7 @@ struct source {
     struct feed *feed;
     struct kube_informer *informer;
     struct map unreadable; /* by UID */
+    struct map missed;     /* the UIDs that have been doubted once */
 };
 
 struct waiter {
@@ -278,6 +282,7 @@ void cluster_sync_free(struct cluster_sync *sync)
         kube_informer_free((*source)->informer);
         feed_free((*source)->feed);
         map_done_with(&(*source)->unreadable, free);
+        map_done(&(*source)->missed);
         free((*source)->prefix);
         free(*source);
     }
@@ -343,6 +348,24 @@ bool cluster_sync_current(const struct cluster_sync *sync, uint32_t kinds)
             !is_current(*source, monotonic_ms))
             return false;
     return true;
+}
+
+void cluster_sync_doubt(struct cluster_sync *sync, const struct object *object,
+                        const struct error *why)
+{
+    VEC_EACH(each, &sync->sources) {
+        struct source *source = *each;
+
+        if (source->kind != object->kind)
+            continue;
+        if (map_get(&source->missed, object->uid))
+            kube_informer_relist(source->informer, why);
+        if (map_count(&source->missed) >= MISSED_LIMIT) {
+            map_done(&source->missed);
+            source->missed = (struct map){0};
+        }
+        map_put(&source->missed, object->uid, source);
+    }
 }
 
 const struct error *cluster_sync_error(const struct cluster_sync *sync)

@@ -1,5 +1,6 @@
 /* Deletes a NodeClaim once its own expireAfter has passed. */
 #include "control/autoscaler/removal.h"
+#include "kube/clock.h"
 
 #define BLOCKED_RETRY_MS (10 * SECOND_MS)
 
@@ -22,9 +23,15 @@ static int64_t reconcile(struct task *task)
     /* A stale view might lack the pause. */
     if (!cluster_sync_current(control->sync, KIND_BIT(KIND_NODE_POOL)))
         return now_ms + STALE_RETRY_MS;
-    if (!removal_allowed(control, claim, METHOD_EXPIRATION))
+    if (kube_clock_is_ahead(control->cluster) ||
+        !removal_allowed(control, claim, METHOD_EXPIRATION))
         return now_ms + BLOCKED_RETRY_MS;
-    return removal_start(task_memory(task, claim, sizeof(struct removal)), task, claim, "expired");
+
+    struct removal *removal = task_memory(task, claim, sizeof(*removal));
+
+    if (!removal_confirms_pool(removal, task, claim))
+        return NEVER_MS;
+    return removal_start(removal, task, claim, "expired");
 }
 
 const struct controller_ops CLAIM_EXPIRATION = {.observe = wake_claims, .reconcile = reconcile};

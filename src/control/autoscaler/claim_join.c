@@ -4,6 +4,7 @@
 #include "codec/encode.h"
 #include "control/autoscaler/claim_stages.h"
 #include "control/autoscaler/gate.h"
+#include "kube/clock.h"
 
 static void add_absent_taints(struct json *list, struct taints wanted, struct taints present)
 {
@@ -71,7 +72,8 @@ static int64_t await_node(struct task *task, const struct node_claim *claim,
                        NOT_JOINED_MESSAGE);
         return MIN(timeout_ms, edit->now_ms + MINUTE_MS); /* its class may shorten it */
     }
-    if (!cluster_sync_current(task->control->sync, KIND_BIT(KIND_NODE)))
+    if (!cluster_sync_current(task->control->sync, KIND_BIT(KIND_NODE)) ||
+        kube_clock_is_ahead(task->control->cluster))
         return edit->now_ms + STALE_RETRY_MS;
     status_set(
         edit, CONDITION_REGISTERED, CONDITION_FALSE, REASON_REGISTRATION_TIMEOUT,

@@ -4,12 +4,14 @@
 #include "control/autoscaler/claim_stages.h"
 #include "control/autoscaler/cloud_calls.h"
 #include "control/autoscaler/shutdown.h"
+#include "control/witness.h"
 
 /* A launch whose reply was lost may land late, so one look does not prove that there was none. */
 #define SEARCHES 2
 
 struct ending {
     struct shutdown shutdown;
+    struct witness node;
     char *found_id; /* of an instance that the claim never recorded */
     uint32_t misses;
     int64_t search_ms;
@@ -114,6 +116,10 @@ static int64_t reconcile(struct task *task)
     /* A Node that the cache has missed would lose its instance undrained. */
     if (!cluster_sync_current(control->sync, KIND_BIT(KIND_NODE)))
         return soon_ms;
+    if (!ending->shutdown.gone &&
+        !conditions_true(claim->conditions, CONDITION_INSTANCE_TERMINATING) &&
+        !witness_confirms(&ending->node, task, KIND_NODE, claim->node_name))
+        return NEVER_MS;
     if (!ending->shutdown.gone)
         return shutdown_step(&ending->shutdown, task, claim);
     return task_set_finalizer(task, claim, claim->finalizers, FINALIZER_TERMINATION, false);

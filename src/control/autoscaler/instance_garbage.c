@@ -2,29 +2,36 @@
  *
  * An instance must be found so twice running. If it has a Node, that is deleted, and so drained,
  * first. Where many working nodes lack claims, the claims are what is wrong, and those nodes stay.
- */
+ * Where many others do, the view may be what is wrong, and they go under the brake. */
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cloud/stray.h"
+#include "control/autoscaler/brake.h"
 #include "control/autoscaler/cloud_calls.h"
 #include "control/autoscaler/fleet.h"
+#include "control/witness.h"
 #include "model/repair.h"
 
 #define LIST_KEY "(list)"
 #define LIST_PERIOD_MS (30 * SECOND_MS)
 #define SECOND_LOOK_MS (10 * SECOND_MS)
 #define LEAST_AGE_MS (30 * SECOND_MS)
+#define FEW_LEAKS 2
 #define CONSULTED (KIND_BIT(KIND_NODE) | KIND_BIT(KIND_NODE_CLAIM))
 
 struct leak {
     struct instance_ref ref;
-    bool due; /* something is to be done about it before the next list */
+    bool due;     /* something is to be done about it before the next list */
+    bool cleared; /* by the brake */
 };
 
 struct collector {
     struct arena *arena; /* holds `leaks`; NULL before the first list */
     struct map *leaks;   /* by provider ID, as of the latest list */
     bool spare_ready;
+    uint32_t listed;
+    uint32_t unexplained; /* of those, the unowned that may have had work */
+    struct brake brake;
     int64_t list_ms;
 };
 
@@ -70,6 +77,12 @@ static bool is_working(const struct node *node, const struct instance_ref *ref)
     return node && node_is_ready(node) && (!*ref->batch.id || node_is_registered(node));
 }
 
+/* A Node that was never registered shows that its instance has had no work. */
+static bool may_have_worked(const struct node *node)
+{
+    return !node || node_is_registered(node);
+}
+
 static void forget_leaks(struct collector *collector)
 {
     if (collector->arena)
@@ -79,7 +92,8 @@ static void forget_leaks(struct collector *collector)
     collector->leaks = NULL;
 }
 
-static struct leak *leak_new(struct arena *arena, const struct instance_ref *ref, bool due)
+static struct leak *leak_new(struct arena *arena, const struct instance_ref *ref,
+                             const struct leak *before)
 {
     struct leak *leak = ARENA_NEW(arena, struct leak);
 
@@ -87,7 +101,8 @@ static struct leak *leak_new(struct arena *arena, const struct instance_ref *ref
     leak->ref.claim_uid = arena_strdup(arena, ref->claim_uid);
     leak->ref.provider_id = arena_strdup(arena, ref->provider_id);
     leak->ref.batch = ref->batch;
-    leak->due = due;
+    leak->due = before != NULL;
+    leak->cleared = before && before->cleared;
     return leak;
 }
 
@@ -101,6 +116,8 @@ static void find_leaks(struct controller *controller, const struct provider_repl
     uint32_t ready = 0;
 
     collector->list_ms = now_ms + LIST_PERIOD_MS;
+    collector->listed = reply->count;
+    collector->unexplained = 0;
     for (uint32_t i = 0; i < reply->count; i++) {
         const struct instance_ref *ref = &reply->instances[i].ref;
         const struct node *node = node_of(state, ref);
@@ -108,10 +125,12 @@ static void find_leaks(struct controller *controller, const struct provider_repl
         if (is_owned(state, ref))
             continue;
         ready += is_working(node, ref);
+        collector->unexplained += may_have_worked(node);
         if (now_ms - reply->instances[i].launched_ms < LEAST_AGE_MS)
             continue;
 
-        bool again = collector->leaks && map_get(collector->leaks, ref->provider_id);
+        const struct leak *again =
+            collector->leaks ? map_get(collector->leaks, ref->provider_id) : NULL;
 
         map_put(leaks, ref->provider_id, leak_new(arena, ref, again));
         if (again)
@@ -149,7 +168,19 @@ static void terminated(void *context, const struct provider_reply *reply)
     task_finish(context, reply->error.kind == ERROR_NOT_FOUND ? NULL : &reply->error);
 }
 
-static int64_t collect(struct task *task, const struct collector *collector, struct leak *leak)
+static bool brake_allows(const struct task *task, struct collector *collector,
+                         const struct node *node)
+{
+    return !may_have_worked(node) || collector->unexplained <= FEW_LEAKS ||
+           !repair_is_halted(collector->unexplained, collector->listed) ||
+           brake_lets_one_go(
+               &collector->brake, task->controller,
+               (struct mass_removal){"claim_missing", "instances have no NodeClaim",
+                                     collector->unexplained, collector->listed,
+                                     .baseless = !state_count(task->control->state, KIND_NODE)});
+}
+
+static int64_t collect(struct task *task, struct collector *collector, struct leak *leak)
 {
     const struct control *control = task->control;
     const struct node *node = node_of(control->state, &leak->ref);
@@ -158,7 +189,15 @@ static int64_t collect(struct task *task, const struct collector *collector, str
         !kube_cluster_may_write(control->cluster) ||
         (node &&
          (node->meta.deleted_ms || (collector->spare_ready && is_working(node, &leak->ref)))))
+        return task_forget(task);
+
+    struct witness *claim = task_memory(task, &(struct object){.uid = task->key}, sizeof(*claim));
+
+    if (!witness_confirms(claim, task, KIND_NODE_CLAIM, leak->ref.claim_name))
         return NEVER_MS;
+    leak->cleared = leak->cleared || brake_allows(task, collector, node);
+    if (!leak->cleared)
+        return task_forget(task);
     if (node && node_is_registered(node) && !texts_contain(node->finalizers, FINALIZER_TERMINATION))
         return task_set_finalizer(task, node, node->finalizers, FINALIZER_TERMINATION, true);
     leak->due = false;
@@ -177,7 +216,7 @@ static int64_t reconcile(struct task *task)
     if (!text_equal(task->key, LIST_KEY)) {
         struct leak *leak = collector->leaks ? map_get(collector->leaks, task->key) : NULL;
 
-        return leak && leak->due ? collect(task, collector, leak) : NEVER_MS;
+        return leak && leak->due ? collect(task, collector, leak) : task_forget(task);
     }
     if (control_now_ms(task->control) < collector->list_ms)
         return collector->list_ms;
@@ -202,6 +241,7 @@ static void observe(struct controller *controller, enum kind kind, const void *b
     (void)kind;
     if (leak) {
         leak->due = true;
+        leak->cleared = true;
         controller_wake(controller, node->provider_id);
     }
 }

@@ -4,10 +4,16 @@
 #include "base/text.h"
 #include "control/autoscaler/removal.h"
 #include "control/autoscaler/shutdown.h"
+#include "kube/clock.h"
 #include "model/repair.h"
 
 #define BLOCKED_RETRY_MS MINUTE_MS
 #define CONSULTED (KIND_BIT(KIND_NODE) | KIND_BIT(KIND_NODE_CLAIM) | KIND_BIT(KIND_NODE_POOL))
+
+struct repair {
+    struct removal removal;
+    struct witness node;
+};
 
 static void report_outbreak(const struct control *control, const struct node_claim *claim)
 {
@@ -56,7 +62,8 @@ static int64_t reconcile(struct task *task)
     if (now_ms < ailment.due_ms)
         return ailment.due_ms;
 
-    struct removal *removal = task_memory(task, claim, sizeof(*removal));
+    struct repair *repair = task_memory(task, claim, sizeof(*repair));
+    struct removal *removal = &repair->removal;
 
     if (removal->deleted) {
         removal->deleted = false;
@@ -65,7 +72,7 @@ static int64_t reconcile(struct task *task)
     if (removal_paused(control, claim) ||
         (claim->meta.deleted_ms && claim_deadline_ms(claim) <= now_ms))
         return NEVER_MS;
-    if (!cluster_sync_current(control->sync, CONSULTED))
+    if (!cluster_sync_current(control->sync, CONSULTED) || kube_clock_is_ahead(control->cluster))
         return now_ms + STALE_RETRY_MS;
 
     /* Of what candidacy asks, only the share of unhealthy nodes is left to fail. */
@@ -73,6 +80,9 @@ static int64_t reconcile(struct task *task)
         report_outbreak(control, claim);
         return now_ms + BLOCKED_RETRY_MS;
     }
+    if (!witness_confirms(&repair->node, task, KIND_NODE, node->meta.name) ||
+        !removal_confirms_pool(removal, task, claim))
+        return NEVER_MS;
 
     /* Whoever deleted it, its pods would otherwise wait on a node that cannot stop them. */
     if (claim->meta.deleted_ms) {

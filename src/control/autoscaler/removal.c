@@ -27,6 +27,12 @@ bool removal_paused(const struct control *control, const struct node_claim *clai
     return pool && pool->disruption.paused;
 }
 
+bool removal_confirms_pool(struct removal *removal, struct task *task,
+                           const struct node_claim *claim)
+{
+    return witness_confirms(&removal->pool_witness, task, KIND_NODE_POOL, pool_name_of(claim));
+}
+
 static void deleted(void *context, const struct kube_reply *reply)
 {
     struct removal *removal = context;

@@ -52,6 +52,8 @@ static int64_t reconcile(struct task *task)
 
     if (!claim)
         return control_now_ms(control) + BLOCKED_RETRY_MS;
+    if (!removal_confirms_pool(removal, task, claim))
+        return NEVER_MS;
     if (removal->deleted)
         task->streak = 0;
     return removal_start(removal, task, claim, "overprovisioned");

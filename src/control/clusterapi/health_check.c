@@ -10,6 +10,7 @@
 #include "control/clusterapi/health_check_rules.h"
 #include "control/clusterapi/health_check_witness.h"
 #include "control/clusterapi/workload.h"
+#include "kube/clock.h"
 
 #define SUCCEEDED "HealthCheckSucceeded"
 #define ALLOWED "RemediationAllowed"
@@ -252,6 +253,8 @@ static int64_t reconcile(struct capi_pass *pass)
     gather_targets(&round);
     if (!can_see(&round))
         return NEVER_MS;
+    if (kube_clock_is_ahead(pass->capi->control->cluster))
+        return pass->now_ms + CLOCK_RETRY_MS;
     capi_set_take(pass->object, "status.observedGeneration",
                   json_copy(json_at(pass->original, "metadata.generation")));
     return judge_targets(&round);

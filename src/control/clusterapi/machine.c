@@ -57,6 +57,7 @@ static void forget(void *context)
         return;
     machine_drain_end(memory);
     node_call_done(&memory->sync);
+    node_call_done(&memory->search);
     node_call_done(&memory->removal);
     withdraw(memory);
     json_free(memory->volumes);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "control/clusterapi/machine.h"
 #include "control/clusterapi/machine_steps.h"
+#include "kube/clock.h"
 
 #define PRE_DRAIN "pre-drain.delete.hook." MACHINE_FINALIZER
 #define PRE_TERMINATE "pre-terminate.delete.hook." MACHINE_FINALIZER
@@ -132,8 +133,11 @@ static struct machine_wait step_on_node(struct machine_pass *m, const struct nod
 
         return (struct machine_wait){machine_blindness(m), text_empty(probe.problem)};
     }
-    return (struct machine_wait){m->ambiguous ? "Several Nodes have the Machine's provider ID"
-                                              : NULL};
+    if (m->ambiguous)
+        return (struct machine_wait){"Several Nodes have the Machine's provider ID"};
+    if (!machine_node_is_gone(m))
+        return (struct machine_wait){"Looking for the Node", .looking = true};
+    return (struct machine_wait){0};
 }
 
 static bool pass_node_stage(struct machine_pass *m, const struct node_stage *stage)
@@ -149,7 +153,9 @@ static bool pass_node_stage(struct machine_pass *m, const struct node_stage *sta
     int64_t deadline_ms = add_saturating(capi_time_ms(json_at(m->machine, stage->started)),
                                          timeout_ms(m, *stage->timeout, NEVER_MS));
 
-    if (pass->now_ms >= deadline_ms) {
+    if (pass->now_ms >= deadline_ms && kube_clock_is_ahead(pass->capi->control->cluster)) {
+        deadline_ms = pass->now_ms + CLOCK_RETRY_MS;
+    } else if (pass->now_ms >= deadline_ms) {
         if (reached == stage->stage)
             capi_warning(pass, "TimeoutExceeded", "%s has passed; the deletion goes on",
                          path_of(m, *stage->timeout));

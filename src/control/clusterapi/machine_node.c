@@ -7,6 +7,7 @@
 #include "control/clusterapi/machine_set_rules.h"
 #include "control/clusterapi/machine_steps.h"
 
+#define SEARCH_AGAIN_MS SECOND_MS
 #define RETRY_FIRST_MS 200
 #define RETRY_LIMIT_MS (30 * SECOND_MS)
 
@@ -35,6 +36,7 @@ static void answered(void *context, const struct kube_reply *reply)
     else
         call->retry_ms =
             control_now_ms(control) + backoff_next_ms(&call->backoff, &control->platform->rng);
+    call->absent = kind == ERROR_NOT_FOUND && !reply->unserved;
     free(call->problem);
     call->problem = kind == ERROR_NONE || kind == ERROR_CONFLICT || kind == ERROR_NOT_FOUND
                         ? NULL
@@ -49,7 +51,7 @@ void machine_call_node(struct machine_pass *m, struct node_call *call, enum kube
     struct kube_request request = {
         .verb = verb,
         .resource = &KUBE_NODES,
-        .name = m->node->meta.name,
+        .name = m->node ? m->node->meta.name : m->memory->node_name,
         .uid = verb == KUBE_GET ? NULL : m->node->meta.uid,
         .body = body,
     };
@@ -71,6 +73,25 @@ void machine_call_node(struct machine_pass *m, struct node_call *call, enum kube
     drop_answer(call);
     call->operation =
         workload_call(m->pass->capi->workloads, m->memory->cluster_key, &request, answered, call);
+}
+
+bool machine_node_is_gone(struct machine_pass *m)
+{
+    struct node_call *search = &m->memory->search;
+    const char *name = m->memory->node_name;
+    struct error err;
+
+    /* A Node of that name which the cache does have is another machine's. */
+    if (!name || search->absent || state_get(m->nodes->state, KIND_NODE, NULL, name))
+        return true;
+    if (search->answer) {
+        if (!control_learn(m->nodes, KIND_NODE, search->answer, &err))
+            log_warn(m->pass->log, "the view of a workload cluster is wrong", "error", err.text);
+        drop_answer(search);
+        search->retry_ms = m->pass->now_ms + SEARCH_AGAIN_MS;
+    }
+    machine_call_node(m, search, KUBE_GET, NULL, NULL);
+    return false;
 }
 
 const char *machine_blindness(const struct machine_pass *m)

@@ -13,6 +13,7 @@ struct node_call {
     int64_t retry_ms;
     char *problem;       /* of the latest request, or NULL */
     struct json *answer; /* the Node, if the latest request succeeded */
+    bool absent;         /* the latest request found no such Node */
 };
 
 struct machine_memory {
@@ -30,6 +31,7 @@ struct machine_memory {
     uint64_t volumes_version;
     int64_t blind_since_ms; /* since when Nodes cannot be seen, or 0 */
 
+    struct node_call search;  /* for a Node that the cache lacks */
     struct node_call removal; /* cordons the Node, and later deletes it */
     int64_t removing_since_ms;
     struct machine_drain *drain;
@@ -79,6 +81,9 @@ void machine_follow_providers(struct machine_pass *m);
 
 /* Finds the Node, records it, and keeps its labels, annotations and taints. */
 void machine_follow_node(struct machine_pass *m);
+
+/* For a Machine whose Node the cache lacks: whether the server agrees. If not, it is asked. */
+bool machine_node_is_gone(struct machine_pass *m);
 
 /* Sends a request about the Machine's Node, unless one is out, is not due, or is shadowed. */
 void machine_call_node(struct machine_pass *m, struct node_call *call, enum kube_verb verb,

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "control/scheduler/internal.h"
 
+#define CONSULTED (KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE) | KIND_BIT(KIND_DISRUPTION_BUDGET))
+
 struct victim {
     struct flight *flight;
     const struct pod *pod;
@@ -168,6 +170,12 @@ void preemptor_start(struct scheduler *scheduler, struct queued_pod *entry,
                 scheduler_clock_ms(scheduler) - began_ms);
     if (!found.count) {
         give_up(scheduler, entry, message, why_not);
+        return;
+    }
+    if (!cluster_sync_current(scheduler->control.sync, CONSULTED)) {
+        cycle_fail(
+            scheduler, entry,
+            "no pod is preempted while the view of pods, Nodes or disruption budgets is stale");
         return;
     }
 

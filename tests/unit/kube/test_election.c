@@ -96,6 +96,17 @@ static void a_late_reply_does_not_revive_a_paused_leader(void **state)
     kube_election_free(election);
 }
 
+static void a_paused_leader_does_not_renew_on_waking(void **state)
+{
+    struct script *script = *state;
+    struct kube_election *election = win(script);
+
+    script->fake->monotonic_ms += 11 * SECOND_MS;
+    script_expect_silence(script, MINUTE_MS);
+    assert_contains(buf_text(&script->trace), "lost the lease");
+    kube_election_free(election);
+}
+
 static void a_replaced_leader_stops_at_once(void **state)
 {
     struct script *script = *state;
@@ -129,6 +140,7 @@ int main(void)
         SCRIPTED_TEST(a_lost_reply_does_not_cost_the_lease),
         SCRIPTED_TEST(a_leader_that_cannot_renew_stops_writing),
         SCRIPTED_TEST(a_late_reply_does_not_revive_a_paused_leader),
+        SCRIPTED_TEST(a_paused_leader_does_not_renew_on_waking),
         SCRIPTED_TEST(a_replaced_leader_stops_at_once),
         SCRIPTED_TEST(release_clears_the_holder_and_ends_without_a_reply),
     };

@@ -87,6 +87,76 @@ static void a_relist_notices_deletions_only_when_it_is_whole(void **state)
     kube_store_free(store);
 }
 
+static void a_list_that_lacks_most_objects_is_believed_the_second_time(void **state)
+{
+    struct script *script = *state;
+    struct kube_store *store = synced_store(script);
+    struct fake_exchange *watch = expect_watch(script, "5");
+
+    script_send(script, watch, "{'type':'ADDED','object':" POD("c", "6") "}");
+    script_send(script, watch, "{'type':'ERROR','object':{'code':410}}");
+    script_answer(script, script_expect(script, FIRST_PAGE), 200,
+                  LIST("'resourceVersion':'7'", ""));
+    script_expect_silence(script, 2 * SECOND_MS);
+    assert_int_equal(kube_store_count(store), 3);
+    assert_false(kube_informer_healthy(kube_store_informer(store)));
+    script_answer(script, script_expect(script, FIRST_PAGE), 200,
+                  LIST("'resourceVersion':'7'", ""));
+    expect_watch(script, "7");
+    assert_int_equal(kube_store_count(store), 0);
+    kube_store_free(store);
+}
+
+static void a_list_from_a_lagging_replica_sweeps_nothing(void **state)
+{
+    struct script *script = *state;
+    struct kube_store *store = synced_store(script);
+
+    script_send(script, expect_watch(script, "5"), "{'type':'ERROR','object':{'code':410}}");
+    script_answer(script, script_expect(script, FIRST_PAGE), 200,
+                  LIST("'resourceVersion':'1'", POD("a", "1")));
+    script_answer(script, script_expect(script, FIRST_PAGE), 200,
+                  LIST("'resourceVersion':'6'", POD("a", "1") "," POD("b", "2")));
+    expect_watch(script, "6");
+    assert_string_equal(buf_text(&script->trace), "+a +b ");
+    kube_store_free(store);
+}
+
+/* Refuses a watch, as a server that is away, and then tells the informer its version. */
+static void come_back_at(struct script *script, const char *list)
+{
+    fake_fail(script_expect(script, "GET /api/v1/pods?watch=true"), ERROR_UNREACHABLE);
+
+    struct fake_exchange *probe = script_expect(script, "GET /api/v1/pods?limit=1");
+
+    script_answer(script, probe, 200, list);
+}
+
+static void a_server_that_comes_back_from_a_backup_is_listed_again(void **state)
+{
+    struct script *script = *state;
+    struct kube_store *store = synced_store(script);
+
+    come_back_at(script, LIST("'resourceVersion':'5'", ""));
+    come_back_at(script, LIST("'resourceVersion':'1'", ""));
+    for (int i = 0; i < 2; i++)
+        script_answer(script, script_expect(script, FIRST_PAGE), 200,
+                      LIST("'resourceVersion':'1'", POD("a", "1")));
+    expect_watch(script, "1");
+    assert_string_equal(buf_text(&script->trace), "+a +b -b ");
+    kube_store_free(store);
+}
+
+static void a_reply_without_items_is_no_empty_list(void **state)
+{
+    struct script *script = *state;
+    struct kube_store *store = synced_store(script);
+
+    come_back_at(script, "{'metadata':{'resourceVersion':'5'}}");
+    script_expect(script, "GET /api/v1/pods?limit=1");
+    kube_store_free(store);
+}
+
 static void a_silent_watch_is_replaced(void **state)
 {
     struct script *script = *state;
@@ -184,6 +254,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRIPTED_TEST(a_watch_resumes_from_its_last_whole_event),
         SCRIPTED_TEST(a_relist_notices_deletions_only_when_it_is_whole),
+        SCRIPTED_TEST(a_list_that_lacks_most_objects_is_believed_the_second_time),
+        SCRIPTED_TEST(a_list_from_a_lagging_replica_sweeps_nothing),
+        SCRIPTED_TEST(a_server_that_comes_back_from_a_backup_is_listed_again),
+        SCRIPTED_TEST(a_reply_without_items_is_no_empty_list),
         SCRIPTED_TEST(a_silent_watch_is_replaced),
         SCRIPTED_TEST(watches_that_end_at_once_back_off),
         SCRIPTED_TEST(a_short_watch_that_brought_news_resumes_at_once),

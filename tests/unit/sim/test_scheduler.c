@@ -313,6 +313,26 @@ static void a_nomination_keeps_room_until_a_greater_pod_takes_it(struct story *s
     assert_string_equal(node_of(story, "high"), "n1");
 }
 
+static void nothing_is_preempted_while_budgets_cannot_be_read(struct story *story)
+{
+    struct api_server *server = story->bed->server;
+
+    begin(story, 1);
+    add_pod(story, "victim", "nodeName: n1");
+    server->unserved = "poddisruptionbudgets";
+    server->compacted = api_store_version(story->bed->store);
+    while (server->watches.count)
+        api_server_end_watch(server, 0, ERROR_UNKNOWN);
+    pass(story, 5 * SECOND_MS);
+    add_pod(story, "high", "priority: 9");
+    pass(story, MINUTE_MS);
+    assert_contains(verdict(story, "high", "message"), "is stale");
+    assert_null(json_at(pod_of(story, "victim"), "metadata.deletionTimestamp"));
+    server->unserved = NULL;
+    pass(story, 30 * SECOND_MS);
+    assert_non_null(json_at(pod_of(story, "victim"), "metadata.deletionTimestamp"));
+}
+
 static void a_failed_preemption_is_tried_again(struct story *story)
 {
     begin(story, 1);
@@ -447,6 +467,7 @@ int main(void)
         STORY(a_late_status_write_does_not_undo_a_binding),
         STORY(bindings_are_bounded_but_slow_ones_do_not_stop_the_rest),
         STORY(a_nomination_keeps_room_until_a_greater_pod_takes_it),
+        STORY(nothing_is_preempted_while_budgets_cannot_be_read),
         STORY(a_failed_preemption_is_tried_again),
         STORY(a_new_leader_knows_the_last_bindings),
         STORY(the_lease_is_kept_for_a_binding_under_way),

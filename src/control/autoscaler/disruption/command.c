@@ -136,16 +136,40 @@ static void pods_read(void *context, const struct kube_reply *reply)
     request_ended(target, "cannot list a condemned node's pods", &err);
 }
 
+static bool learn_reply(struct target *target, enum kind kind, const struct kube_reply *reply,
+                        struct error *err)
+{
+    *err = reply->error;
+    return kube_reply_ok(reply) &&
+           control_learn(target->command->disrupter->control, kind, reply->object, err);
+}
+
+static void pool_read(void *context, const struct kube_reply *reply)
+{
+    struct target *target = context;
+    struct error err;
+    bool learnt = learn_reply(target, KIND_NODE_POOL, reply, &err);
+
+    operation_clear(&target->request);
+    request_ended(target, "cannot read a condemned node's pool",
+                  learnt ? &(struct error){0} : &err);
+}
+
+/* The pool follows, since a watch that hangs would hide a pause or a smaller budget. */
 static void node_read(void *context, const struct kube_reply *reply)
 {
     struct target *target = context;
-    struct error err = reply->error;
+    struct kube_request get = {
+        .verb = KUBE_GET, .resource = &KUBE_NODE_POOLS, .name = pool_name_of(target->claim)};
+    struct error err;
+    bool learnt = learn_reply(target, KIND_NODE, reply, &err);
 
     operation_clear(&target->request);
-    if (kube_reply_ok(reply) &&
-        control_learn(target->command->disrupter->control, KIND_NODE, reply->object, &err))
-        err.kind = ERROR_NONE;
-    request_ended(target, "cannot read a condemned node", &err);
+    if (learnt)
+        target->request =
+            kube_call(target->command->disrupter->control->cluster, &get, pool_read, target);
+    else
+        request_ended(target, "cannot read a condemned node", &err);
 }
 
 static void read_targets(struct command *command)

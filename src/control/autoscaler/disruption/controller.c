@@ -8,12 +8,14 @@
 #include "control/autoscaler/disruption/pace.h"
 #include "control/autoscaler/disruption/record.h"
 #include "control/autoscaler/disruption/scout.h"
+#include "kube/clock.h"
 
 bool disrupter_is_current(const struct disrupter *disrupter)
 {
     const struct controller_spec *spec = disrupter->controller->spec;
 
-    return cluster_sync_current(disrupter->control->sync, spec->watches | spec->reads);
+    return cluster_sync_current(disrupter->control->sync, spec->watches | spec->reads) &&
+           !kube_clock_is_ahead(disrupter->control->cluster);
 }
 
 static void observe_host(struct disrupter *disrupter, const struct object *object, bool gone)
