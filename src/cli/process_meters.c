@@ -1,10 +1,24 @@
 #include "cli/process_meters.h"
 
+#include <malloc.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #define STATM_LIMIT 256
+
+/* The resident set hides a slow leak for as long as it fits into memory that was freed before. */
+static void collect_heap(struct metrics *metrics)
+{
+#ifdef __GLIBC__
+    struct mallinfo2 heap = mallinfo2();
+
+    metric_set(metrics_gauge(metrics, "tenon_heap_bytes", "Memory allocated and not freed.", NULL),
+               NULL, (double)(heap.uordblks + heap.hblkhd));
+#else
+    (void)metrics;
+#endif
+}
 
 static void collect(void *metrics)
 {
@@ -21,6 +35,7 @@ static void collect(void *metrics)
         metric_set(metrics_gauge(metrics, "process_resident_memory_bytes", "Memory in use.", NULL),
                    NULL,
                    strtod(strchrnul(buf_text(&pages), ' '), NULL) * (double)sysconf(_SC_PAGESIZE));
+    collect_heap(metrics);
 }
 
 void process_meters_start(struct process *process)

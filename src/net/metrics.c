@@ -249,6 +249,38 @@ void metric_clear(struct metric *metric)
     metric->series = (struct map){0};
 }
 
+/* Quotes within values are escaped, so what follows a comma and matches is a label. */
+static bool has_label(const char *key, const char *printed)
+{
+    for (const char *at = key; (at = strstr(at, printed)); at++)
+        if (at == key || at[-1] == ',')
+            return true;
+    return false;
+}
+
+static void drop_matching(struct metric *metric, const char *printed)
+{
+    SCOPED_ARENA(arena);
+    VEC(const char *) keys = {0};
+
+    MAP_EACH(entry, &metric->series)
+        if (has_label(entry->key, printed))
+            vec_push_in(&arena, &keys, arena_strdup(&arena, entry->key));
+    VEC_EACH(key, &keys)
+        series_free(map_remove(&metric->series, *key));
+}
+
+void metrics_drop_series(struct metrics *metrics, const char *label, const char *value)
+{
+    SCOPED_BUF(printed);
+
+    if (!metrics)
+        return;
+    exposition_label(&printed, label, value);
+    MAP_EACH(entry, &metrics->families)
+        drop_matching(entry->value, buf_text(&printed));
+}
+
 void metrics_on_scrape(struct metrics *metrics, void (*collect)(void *context), void *context)
 {
     if (metrics)

@@ -48,6 +48,9 @@ double metric_value(const struct metric *metric, const char *const *values);
 void metric_remove(struct metric *metric, const char *const *values);
 void metric_clear(struct metric *metric);
 
+/* Removes from every family the series in which `label` has that value. */
+void metrics_drop_series(struct metrics *metrics, const char *label, const char *value);
+
 /* Calls `collect` before each scrape, typically to clear and set gauges from a cache. */
 void metrics_on_scrape(struct metrics *metrics, void (*collect)(void *context), void *context);
 
