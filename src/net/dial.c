@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <netinet/tcp.h>
+#include <openssl/crypto.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -114,4 +115,11 @@ bool dial_prepare(CURL *easy, const struct http_request *request, struct curl_sl
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_SECONDS);
     curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, tune_socket);
     return set_url(easy, request, route, err) && set_trust(easy, &request->connection, err);
+}
+
+bool dial_shares_our_tls(void)
+{
+    AUTO_FREE char *ours = xprintf("OpenSSL/%s", OpenSSL_version(OPENSSL_VERSION_STRING));
+
+    return text_equal(curl_version_info(CURLVERSION_NOW)->ssl_version, ours);
 }

@@ -102,7 +102,8 @@ struct loop *loop_new(struct error *err)
     struct loop *loop = NEW(struct loop);
 
     *loop = (struct loop){.platform = {.ops = &OPS, .rng = {seed}}, .base = event_base_new()};
-    loop->pools = (struct pools){.platform = &loop->platform, .base = loop->base};
+    loop->pools = (struct pools){
+        .platform = &loop->platform, .base = loop->base, .tickets.platform = &loop->platform};
     loop->alarm = loop->base ? evtimer_new(loop->base, on_alarm, NULL) : NULL;
     if (!loop->alarm) {
         loop_free(loop);

@@ -158,7 +158,7 @@ void pool_key(struct buf *key, const struct http_request *request)
     }
 }
 
-static bool asks_to_close(const struct http_request *request)
+bool pool_is_private(const struct http_request *request)
 {
     for (const char *const *header = request->headers; header && *header; header++)
         if (text_equal(*header, "Connection: close"))
@@ -170,7 +170,7 @@ static struct pool *pool_for(struct pools *pools, const struct http_request *req
 {
     SCOPED_BUF(key);
 
-    if (asks_to_close(request))
+    if (pool_is_private(request))
         return pool_new(pools, &key);
     pool_key(&key, request);
 
@@ -184,6 +184,7 @@ static struct pool *pool_for(struct pools *pools, const struct http_request *req
 void pools_done(struct pools *pools)
 {
     map_done_with(&pools->open, pool_free);
+    tickets_done(&pools->tickets);
 }
 
 void transfer_start(struct pools *pools, struct transfer *transfer,

@@ -10,18 +10,20 @@
 
 #include "base/map.h"
 #include "net/platform.h"
+#include "net/resumption.h"
 
 /* Shorter than the minute or more after which load balancers drop idle connections. */
 #define POOL_IDLE_MS (50 * SECOND_MS)
 
 struct event_base;
 
-/* Set the first two members. */
+/* Set the first two members, and that of `tickets`. */
 struct pools {
     struct platform *platform;
     struct event_base *base;
     struct map open;
     struct map sessions; /* see net/session.h */
+    struct tickets tickets;
 };
 
 struct transfer {
@@ -38,6 +40,9 @@ void pools_done(struct pools *pools);
 
 /* Appends what tells apart the requests that cannot share a connection. */
 void pool_key(struct buf *key, const struct http_request *request);
+
+/* Whether the request has "Connection: close". */
+bool pool_is_private(const struct http_request *request);
 
 void transfer_start(struct pools *pools, struct transfer *transfer,
                     const struct http_request *request);

@@ -321,13 +321,6 @@ static CURLcode offer_http2(CURL *easy, void *tls, void *context)
     return SSL_CTX_set_alpn_protos(tls, OFFER, sizeof(OFFER) - 1) ? CURLE_OUT_OF_MEMORY : CURLE_OK;
 }
 
-static bool curl_shares_our_tls(void)
-{
-    AUTO_FREE char *ours = xprintf("OpenSSL/%s", OpenSSL_version(OPENSSL_VERSION_STRING));
-
-    return text_equal(curl_version_info(CURLVERSION_NOW)->ssl_version, ours);
-}
-
 static void open_session(struct pools *pools, const struct buf *key,
                          const struct http_request *request)
 {
@@ -352,7 +345,7 @@ static void open_session(struct pools *pools, const struct buf *key,
     curl_easy_setopt(easy, CURLOPT_SSL_ENABLE_ALPN, 0L);
     curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, offer_http2);
     apart.connection.pool = "sessions";
-    if (curl_shares_our_tls() && dial_prepare(easy, request, &session->route, &error))
+    if (dial_shares_our_tls() && dial_prepare(easy, request, &session->route, &error))
         transfer_start(pools, &session->connection, &apart);
 }
 

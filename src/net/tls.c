@@ -11,6 +11,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "net/pem.h"
 #include "net/self_signed.h"
 
 #define FILE_LIMIT ((size_t)1 << 20)
@@ -26,14 +27,6 @@ struct tls_server {
     X509_STORE *authorities;
     uint64_t pair_hash, authorities_hash; /* of what was last tried, so that it is tried once */
 };
-
-static bool openssl_error(struct error *err, const char *what)
-{
-    const char *reason = ERR_reason_error_string(ERR_peek_error());
-
-    ERR_clear_error();
-    return error_set(err, ERROR_INVALID, "%s%s%s", what, reason ? ": " : "", reason ? reason : "");
-}
 
 static bool choose_version(struct tls_server *tls, const char *name, struct error *err)
 {
@@ -80,47 +73,17 @@ static bool choose_ciphers(struct tls_server *tls, const char *const *suites, st
     return true;
 }
 
-static void certificates_free(STACK_OF(X509) * *certificates)
-{
-    sk_X509_pop_free(*certificates, X509_free);
-}
-
-/* NULL unless there is at least one, and all are whole. */
-static STACK_OF(X509) * read_certificates(const char *pem, struct error *err)
-{
-    STACK_OF(X509) *certificates = sk_X509_new_null();
-    BIO *input = BIO_new_mem_buf(pem, -1);
-
-    ERR_clear_error();
-    for (X509 *next = NULL; (next = PEM_read_bio_X509(input, NULL, NULL, ""));)
-        sk_X509_push(certificates, next);
-    BIO_free(input);
-    if (sk_X509_num(certificates) > 0 &&
-        ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE) {
-        ERR_clear_error();
-        return certificates;
-    }
-    certificates_free(&certificates);
-    openssl_error(err, "not certificates in PEM form");
-    return NULL;
-}
-
 static bool use_pair(SSL_CTX *context, const char *certificate, const char *key_pem,
                      struct error *err)
 {
-    CLEANUP(certificates_free) STACK_OF(X509) *chain = read_certificates(certificate, err);
+    struct key_pair pair;
 
-    if (!chain)
+    if (!key_pair_read(certificate, key_pem, &pair, err))
         return false;
 
-    BIO *input = BIO_new_mem_buf(key_pem, -1);
-    EVP_PKEY *key = PEM_read_bio_PrivateKey(input, NULL, NULL, ""); /* never asks for a password */
-    X509 *leaf = sk_X509_shift(chain);
-    bool used = key && SSL_CTX_use_cert_and_key(context, leaf, key, chain, 1) == 1;
+    bool used = SSL_CTX_use_cert_and_key(context, pair.leaf, pair.key, pair.chain, 1) == 1;
 
-    X509_free(leaf);
-    EVP_PKEY_free(key);
-    BIO_free(input);
+    key_pair_done(&pair);
     return used || openssl_error(err, "not a certificate and its private key");
 }
 
@@ -158,7 +121,7 @@ static bool serve_pair(struct tls_server *tls, const struct buf *certificate, co
 
 bool tls_server_trust(struct tls_server *tls, const char *pem, struct error *err)
 {
-    CLEANUP(certificates_free) STACK_OF(X509) *roots = pem ? read_certificates(pem, err) : NULL;
+    CLEANUP(certificates_free) STACK_OF(X509) *roots = pem ? certificates_read(pem, err) : NULL;
 
     if (pem && !roots)
         return false;

@@ -20,6 +20,7 @@ struct call {
     void *context;
     struct curl_slist *headers;
     struct curl_slist *connect_to;
+    struct resumption *resumption;
     size_t body_limit;
     int64_t idle_timeout_ms;
     bool repeatable;
@@ -42,6 +43,7 @@ static void call_free(struct operation *operation)
     stream_cancel(&call->stream, false);
     transfer_cancel(&call->transfer, false);
     curl_easy_cleanup(call->transfer.easy);
+    resumption_free(call->resumption);
     curl_slist_free_all(call->headers);
     curl_slist_free_all(call->connect_to);
     timer_stop(&call->report);
@@ -313,6 +315,8 @@ static bool start_transfer(struct pools *pools, struct call *call,
     if (!set_behaviour(call, request, &call->error) ||
         !dial_prepare(call->transfer.easy, request, &call->connect_to, &call->error))
         return false;
+    if (pool_is_private(request))
+        call->resumption = resumption_new(&pools->tickets, call->transfer.easy, request);
     transfer_start(pools, &call->transfer, request);
     return true;
 }

@@ -50,6 +50,7 @@ static void make_identity(struct peer *peer)
     SSL_CTX_use_PrivateKey(peer->tls, key);
     X509_STORE_add_cert(SSL_CTX_get_cert_store(peer->tls), certificate);
     SSL_CTX_set_verify(peer->tls, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
+    SSL_CTX_set_session_id_context(peer->tls, (const unsigned char *)"peer", 4);
     X509_free(certificate);
     EVP_PKEY_free(key);
 }

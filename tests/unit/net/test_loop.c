@@ -145,6 +145,51 @@ static void tls_checks_the_authority_and_the_name(void **state)
     assert_int_equal(TLS(rig, {pem, pem, key, "api.test"}), ERROR_NONE);
 }
 
+static enum error_kind probe(struct rig *rig, struct http_connection connection)
+{
+    static const char *const headers[] = {"Connection: close", NULL};
+
+    return fetch(rig, "https://127.0.0.1", "/ok",
+                 (struct http_request){.headers = headers, .connection = connection});
+}
+
+static void requests_that_close_resume_a_session_with_equal_credentials(void **state)
+{
+    struct rig *rig = *state;
+    const char *pem = rig->peer->certificate_pem;
+    const char *key = rig->peer->key_pem;
+
+    for (int i = 0; i < 4; i++)
+        assert_int_equal(probe(rig, (struct http_connection){pem, pem, key, "api.test"}), 0);
+    assert_int_equal(rig->peer->connections, 4);
+    assert_int_equal(SSL_CTX_sess_hits(rig->peer->tls), 3);
+    assert_int_not_equal(probe(rig, (struct http_connection){pem, pem, "", "api.test"}), 0);
+    assert_int_not_equal(probe(rig, (struct http_connection){pem, NULL, NULL, "api.test"}), 0);
+    assert_int_not_equal(probe(rig, (struct http_connection){pem, pem, key, "other.test"}), 0);
+    assert_int_equal(rig->peer->requests, 4);
+}
+
+static void a_server_that_turns_a_session_down_is_verified(void **state)
+{
+    struct rig *rig = *state;
+    const char *pem = rig->peer->certificate_pem;
+    struct http_connection connection = {pem, pem, rig->peer->key_pem, "api.test"};
+    struct peer *impostor = peer_new();
+    SSL_CTX *genuine = rig->peer->tls;
+    unsigned char restarted[80] = {1};
+
+    assert_int_equal(probe(rig, connection), ERROR_NONE);
+    assert_int_equal(SSL_CTX_set_tlsext_ticket_keys(genuine, restarted, sizeof(restarted)), 1);
+    assert_int_equal(probe(rig, connection), ERROR_NONE);
+    assert_int_equal(SSL_CTX_sess_hits(genuine), 0);
+
+    rig->peer->tls = impostor->tls;
+    assert_int_equal(probe(rig, connection), ERROR_UNREACHABLE);
+    assert_contains(rig->error.text, "certificate problem");
+    rig->peer->tls = genuine;
+    peer_free(impostor);
+}
+
 static void verification_can_be_skipped(void **state)
 {
     struct rig *rig = *state;
@@ -322,6 +367,8 @@ int main(void)
         RIGGED_TEST(a_write_dropped_on_a_reused_connection_is_not_sent_again),
         RIGGED_TEST(refused_requests_never_leave),
         RIGGED_TEST(tls_checks_the_authority_and_the_name),
+        RIGGED_TEST(requests_that_close_resume_a_session_with_equal_credentials),
+        RIGGED_TEST(a_server_that_turns_a_session_down_is_verified),
         RIGGED_TEST(verification_can_be_skipped),
         RIGGED_TEST(a_proxy_carries_the_connection),
         RIGGED_TEST(subprocesses_report_their_output_or_their_failure),
