@@ -9,6 +9,10 @@ enum {
     LEAST_BOUND = 2 << 20,
     BOUND_PER_POD = 64,
 
+    /* After so many arrivals, most of it may be about pods that have gone. */
+    LEAST_TURNOVER = 256,
+    TURNOVER_PER_POD = 2,
+
     /* Rough sizes, which also limit how many things each change has to visit. */
     MEMO_WEIGHT = 512,
     KEPT_POD_WEIGHT = 1024,
@@ -33,6 +37,7 @@ struct derivations {
     uint32_t *no_domains; /* shared by the keys that no node has */
     size_t weight;
     size_t excused;
+    size_t arrivals; /* of pods, since the first value was derived */
 };
 
 static struct derivations *derivations_of(struct picture *picture)
@@ -59,12 +64,20 @@ void derived_excuse(struct picture *picture, size_t bytes)
     derivations_of(picture)->excused += bytes;
 }
 
+void derived_note_arrival(struct picture *picture)
+{
+    if (picture->derivations)
+        picture->derivations->arrivals++;
+}
+
 bool derived_is_excessive(const struct picture *picture)
 {
+    const struct derivations *derivations = picture->derivations;
+    size_t turnover = LEAST_TURNOVER + (size_t)picture->pod_count * TURNOVER_PER_POD;
     size_t bound = LEAST_BOUND + (size_t)picture->pod_count * BOUND_PER_POD;
 
-    return picture->derivations &&
-           picture->derivations->weight > bound + picture->derivations->excused;
+    return derivations &&
+           (derivations->weight > bound + derivations->excused || derivations->arrivals > turnover);
 }
 
 void derived_drop(struct picture *picture)

@@ -9,6 +9,7 @@ size_t derived_weight(const struct picture *picture);
 
 /* Makes room for what has to be derived again after any drop. */
 void derived_excuse(struct picture *picture, size_t bytes);
+void derived_note_arrival(struct picture *picture);
 bool derived_is_excessive(const struct picture *picture);
 void derived_drop(struct picture *picture);
 

@@ -154,6 +154,7 @@ void picture_add_pod(struct picture *picture, const char *node_name, const struc
     struct node_info *info = info_for(picture, node_name);
 
     /* Pods' terms are derived too, and pods may come and go without any decision. */
+    derived_note_arrival(picture);
     if (derived_is_excessive(picture))
         derived_drop(picture);
     object_retain(pod);

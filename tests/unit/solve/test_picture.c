@@ -270,11 +270,31 @@ static void decisions_outlast_what_is_dropped(void **state)
     }
 }
 
+static void what_a_vanished_pod_needed_goes_as_others_come(void **state)
+{
+    struct placing *t = *state;
+    const struct pod *gone = NULL;
+
+    placing_node(t, "n1", "", "");
+    gone = placing_pod(t, "gone", "", 0, "nodeSelector: {kubernetes.io/hostname: n1}");
+    object_retain(gone);
+    assert_string_equal(placing_place(t, gone), "n1");
+    placing_remove_pod(t, "gone");
+
+    uint32_t holders = gone->meta.refs;
+
+    for (int i = 0; i < 300; i++)
+        placing_pod(t, "plain", "", i, "nodeName: n1");
+    assert_true(gone->meta.refs < holders);
+    object_release(gone);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_history_ends_as_a_fresh_start),
         PLACING_TEST(decisions_outlast_what_is_dropped),
+        PLACING_TEST(what_a_vanished_pod_needed_goes_as_others_come),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
