@@ -79,15 +79,21 @@ demo: all
 	@tools/setup.sh cluster
 	@$(PYTHON) -m tools.demo $(if $(filter-out 0,$(KEEP)),--keep)
 
+# A part that fails does not stop the others.
 bench: all
 	@tools/setup.sh cluster bench
-	$(PYTHON) -m bench.solver
-	$(PYTHON) -m bench.consolidation
-	$(PYTHON) -m bench.scale_up $(BENCH_FLAGS)
-	$(PYTHON) -m bench.steering
-	$(PYTHON) -m bench.scale_in
-	$(PYTHON) -m bench.scheduler
-	$(PYTHON) -m bench.clusters
+	@failed=; \
+	part() { printf '\n== %s\n' "$$*"; $(PYTHON) -m "$$@" || failed="$$failed $$1"; }; \
+	part bench.solver; \
+	part bench.consolidation; \
+	part bench.scale_up $(BENCH_FLAGS); \
+	part bench.steering; \
+	part bench.scale_in; \
+	part bench.scheduler; \
+	part bench.clusters; \
+	part bench.karpenter $(if $(KARPENTER),--karpenter "$(KARPENTER:~/%=$(HOME)/%)"); \
+	part bench.churn $(if $(CHURN_MINUTES),--minutes $(CHURN_MINUTES)); \
+	test -z "$$failed" || { echo "Failed:$$failed" >&2; exit 1; }
 
 clean:
 	rm -rf build .mypy_cache .pytest_cache .ruff_cache

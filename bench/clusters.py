@@ -20,6 +20,7 @@ from pathlib import Path
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 from threading import Thread
 
+from bench.workloads import manifest
 from tools.demo import ROOT, tenon_environment
 from tools.localcluster import (
     ApiError,
@@ -45,10 +46,6 @@ ZONES = ("zone-a", "zone-b", "zone-c")
 
 def group_of(kind: str) -> str:
     return PROVIDER_GROUPS.get(kind, GROUP)
-
-
-def manifest(api_version: str, kind: str, name: str, **fields: object) -> Object:
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
 
 
 def schemaless_crd(kind: str) -> Object:

@@ -1,14 +1,9 @@
 """Watches a cluster, and notes each moment at which a budget is exceeded."""
 
 import math
-import threading
-from collections.abc import Callable
-from http.client import HTTPException
 
-from tools.localcluster import Api, ClusterError, Object
+from tools.localcluster import Api, Follower, Object
 from tools.status import is_deleting, is_disrupted, is_true
-
-WATCH_SECONDS = 3600
 
 
 class Referee:
@@ -18,7 +13,7 @@ class Referee:
     """
 
     def __init__(self, api: Api, percent: int, min_available: dict[str, int]) -> None:
-        self.faults: list[str] = []
+        self._faults: list[str] = []
         self.disruptions = 0
         self.most_at_once = 0
         self._percent = percent
@@ -26,33 +21,18 @@ class Referee:
         self._ready: dict[str, set[str]] = {app: set() for app in min_available}
         self._counted: set[str] = set()
         self._disrupted: set[str] = set()
-        self._follow(api, "NodeClaim", "", self._judge_claim)
+        self._followers = [Follower(api, "NodeClaim", self._judge_claim)]
         if min_available:
-            self._follow(api, "Pod", f"app in ({','.join(min_available)})", self._judge_pod)
+            apps = f"app in ({','.join(min_available)})"
+            self._followers.append(Follower(api, "Pod", self._judge_pod, labelSelector=apps))
 
     @property
     def disrupting(self) -> int:
         return len(self._disrupted)
 
-    def _follow(
-        self, api: Api, kind: str, selector: str, judge: Callable[[Object, bool], None]
-    ) -> None:
-        listed = api.request("GET", api.resource(kind).path(), None, {"labelSelector": selector})
-        for item in listed["items"]:
-            judge(item, True)
-
-        def watch() -> None:
-            query = {"labelSelector": selector}
-            query["resourceVersion"] = listed["metadata"]["resourceVersion"]
-            try:
-                while True:  # the server ends a watch that falls behind
-                    for change, item in api.watch(kind, None, WATCH_SECONDS, **query):
-                        query["resourceVersion"] = item["metadata"]["resourceVersion"]
-                        judge(item, change != "DELETED")
-            except (OSError, HTTPException, ValueError, ClusterError) as error:
-                self.faults.append(f"the watch of {kind}s failed: {error}")
-
-        threading.Thread(target=watch, daemon=True).start()
+    @property
+    def faults(self) -> list[str]:
+        return self._faults + [each.failure for each in self._followers if each.failure]
 
     def _judge_claim(self, claim: Object, exists: bool) -> None:
         name = claim["metadata"]["name"]
@@ -70,7 +50,7 @@ class Referee:
         self.disruptions += 1
         self.most_at_once = max(self.most_at_once, self.disrupting)
         if self.disrupting > math.ceil(len(self._counted) * self._percent / 100):
-            self.faults.append(f"{self.disrupting} of {len(self._counted)} nodes were disrupted")
+            self._faults.append(f"{self.disrupting} of {len(self._counted)} nodes were disrupted")
 
     def _judge_pod(self, pod: Object, exists: bool) -> None:
         app, name = pod["metadata"]["labels"]["app"], pod["metadata"]["name"]
@@ -80,4 +60,4 @@ class Referee:
         elif name in ready:
             ready.remove(name)
             if len(ready) < self._min_available[app]:
-                self.faults.append(f"{app} had {len(ready)} of {self._min_available[app]} pods")
+                self._faults.append(f"{app} had {len(ready)} of {self._min_available[app]} pods")

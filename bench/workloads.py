@@ -9,6 +9,10 @@ ZONE = "topology.kubernetes.io/zone"
 HOSTNAME = "kubernetes.io/hostname"
 
 
+def manifest(api_version: str, kind: str, name: str, **fields: object) -> Manifest:
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
+
+
 def pod_template(name: str, cpu_milli: int, memory_mib: int) -> Manifest:
     requests = {"cpu": f"{cpu_milli}m", "memory": f"{memory_mib}Mi"}
     container = {"name": "app", "image": "app", "resources": {"requests": requests}}

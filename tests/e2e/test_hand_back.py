@@ -9,9 +9,9 @@ import pytest
 
 from support import manifests as m
 from support.fleet import QUICK, events, name_of, pool_of, wait_running
-from support.karpenter import Kwok, start_karpenter
 from support.sim import simulate
 from support.tenon import ROOT
+from tools.karpenter import Kwok, start_karpenter
 from tools.localcluster import Ports, eventually
 
 GATE, AGENT = "tenon.sh/steering", "example.com/agent"

@@ -3,6 +3,7 @@
 from .api import Api, ApiError, Object, load_manifests
 from .cluster import Cluster, Options
 from .errors import ClusterError
+from .follower import Follower
 from .processes import Ports, Process, run_main
 from .waiting import eventually
 
@@ -11,6 +12,7 @@ __all__ = [
     "ApiError",
     "Cluster",
     "ClusterError",
+    "Follower",
     "Object",
     "Options",
     "Ports",

@@ -78,6 +78,12 @@ class Api:
     def close(self) -> None:
         self._connection.close()
 
+    def with_own_connection(self) -> "Api":
+        """Threads that share an instance take turns. The caller closes the new one."""
+        other = Api(self._port, self._tls)
+        other._resources = self._resources
+        return other
+
     def request(
         self,
         method: str,
