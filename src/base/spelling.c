@@ -31,9 +31,26 @@ static size_t count_edits(const char *a, size_t a_length, const char *b, size_t 
     return edits[a_length][b_length];
 }
 
+/* East Asian input methods type U+FF01 to U+FF5E in place of ASCII. Returns the length, which is
+ * over LONGEST_WORD if the text did not fit. */
+static size_t narrow(const char *text, char out[static LONGEST_WORD + 1])
+{
+    const unsigned char *at = (const unsigned char *)text;
+    size_t length = 0;
+
+    while (*at && length <= LONGEST_WORD) {
+        bool wide = at[0] == 0xef && (at[1] == 0xbc || at[1] == 0xbd) && at[2];
+
+        out[length++] = (char)(wide ? ' ' + ((at[1] & 1) << 6 | (at[2] & 0x3f)) : *at);
+        at += wide ? 3 : 1;
+    }
+    return length;
+}
+
 void guess_offer(struct guess *guess, const char *word)
 {
-    size_t typed = strlen(guess->typed);
+    char letters[LONGEST_WORD + 1];
+    size_t typed = narrow(guess->typed, letters);
     size_t length = strlen(word);
 
     guess->known |= strcmp(guess->typed, word) == 0;
@@ -41,7 +58,7 @@ void guess_offer(struct guess *guess, const char *word)
         MAX(typed, length) - MIN(typed, length) > guess->most_edits)
         return;
 
-    size_t edits = count_edits(guess->typed, typed, word, length);
+    size_t edits = count_edits(letters, typed, word, length);
 
     if (edits < guess->most_edits || (edits == guess->most_edits && !guess->best)) {
         guess->best = word;

@@ -6,7 +6,7 @@
 /* Offer each known word in turn, and read `best`. */
 struct guess {
     const char *typed;
-    size_t most_edits; /* insertions, deletions, changes and swaps; a change of case is free */
+    size_t most_edits; /* insertions, deletions, changes and swaps; case and width are free */
     const char *best;  /* the nearest word within `most_edits`, the first of equals; or NULL */
     bool known;        /* `typed` itself was offered */
 };

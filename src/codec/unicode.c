@@ -75,3 +75,10 @@ bool unicode_normalize(const char **text, size_t *length, struct buf *storage, s
     *length = storage->length;
     return true;
 }
+
+bool unicode_is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}

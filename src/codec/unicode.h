@@ -7,3 +7,5 @@
  * any line. It is left alone if it already is; otherwise it comes to point into `storage`. */
 MUST_CHECK bool unicode_normalize(const char **text, size_t *length, struct buf *storage,
                                   struct error *err);
+
+bool unicode_is_ascii(const char *text);

@@ -8,6 +8,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "codec/decode.h"
+#include "codec/unicode.h"
 #include "codec/yaml.h"
 #include "model/pool.h"
 #include "sync/files/manifest.h"
@@ -151,6 +152,9 @@ static bool skip_unknown(struct files *files, const struct manifest *manifest,
     if (meant)
         manifest_warn_at(files, manifest, json_get(manifest->json, "kind"),
                          "unknown kind, skipped; did you mean %s?", meant);
+    else if (!unicode_is_ascii(name) || !unicode_is_ascii(api_version))
+        manifest_warn(files, manifest, "unknown kind, skipped; its %s is not all ASCII",
+                      unicode_is_ascii(name) ? "apiVersion" : "kind");
     if (text_starts_with(api_version, "batch/") && text_equal(name, "CronJob"))
         manifest_warn(files, manifest, "the plan leaves out every %s", name);
     return true;

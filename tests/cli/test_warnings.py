@@ -33,6 +33,10 @@ def changed(item, path, value):
     return result
 
 
+def full_width(text):
+    return "".join(chr(ord(letter) + 0xFEE0) for letter in text)
+
+
 MISTAKES = [
     (WEB, f"{POD}.nodeselector", {}, "did you mean nodeSelector?"),
     (WEB, f"{POD}.toleration", [], "did you mean tolerations?"),
@@ -53,6 +57,11 @@ MISTAKES = [
     (WEB, f"{POD}.nodeSelector", {"kubernetes.io/zone": "a"}, "topology.kubernetes.io/zone?"),
     (WEB, f"{POD}.nodeSelector", {"karpenter.sh/provisioner-name": "a"}, "karpenter.sh/nodepool"),
     (WEB, "kind", "Deploymnet", "did you mean Deployment?"),
+    (WEB, "kind", full_width("Deployment"), "did you mean Deployment?"),
+    (WEB, "kind", "\u30c7\u30d7\u30ed\u30a4", "its kind is not all ASCII"),
+    (WEB, f"{POD}.{full_width('tolerations')}", [], "did you mean tolerations?"),
+    (node_pool(), "kind", full_width("NodePol"), "did you mean NodePool?"),
+    (node_pool(), "apiVersion", "karpenter.sh" + full_width("/v1"), "apiVersion is not all ASCII"),
     (node_pool(), "spec.taints", [], f"belongs under {POD}"),
     (node_pool(), "spec.limit", {}, "did you mean limits?"),
     (node_pool(), "metadata.annotations", {"tenon.sh/headrom": "1"}, "mean tenon.sh/headroom?"),

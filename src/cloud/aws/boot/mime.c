@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "codec/unicode.h"
 #include "net/encoding.h"
 
 #define BLANKS " \t\r\n"
@@ -154,13 +155,6 @@ bool mime_add_message(struct mime_archive *archive, const char *text, struct err
     return add_parts(archive, message, boundary, err);
 }
 
-static bool is_ascii(const char *text)
-{
-    while (*text && (unsigned char)*text < 0x80)
-        text++;
-    return !*text;
-}
-
 static void add_base64_lines(struct buf *out, const char *text)
 {
     size_t length = strlen(text);
@@ -180,7 +174,7 @@ void mime_add_part(struct mime_archive *archive, const char *media_type, const c
     buf_printf(&part, "Content-Type: %s%s\n", media_type, is_text ? "; charset=\"utf-8\"" : "");
 
     /* cloud-init reads archives with Python's parser, which garbles bare text beyond ASCII. */
-    if (is_text && !is_ascii(body)) {
+    if (is_text && !unicode_is_ascii(body)) {
         buf_add_text(&part, "Content-Transfer-Encoding: base64\n\n");
         add_base64_lines(&part, body);
     } else {
