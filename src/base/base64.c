@@ -7,6 +7,8 @@
 
 #include "base/alloc.h"
 
+#define ALPHABET "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
 void base64_encode(struct buf *out, const void *bytes, size_t length)
 {
     enum {
@@ -31,12 +33,12 @@ bool base64_decode(struct buf *out, const char *text, struct error *err)
             buf_add_char(&packed, *text);
 
     const char *digits = buf_text(&packed);
-    size_t unpadded = strcspn(digits, "=");
+    size_t unpadded = strspn(digits, ALPHABET);
     size_t padding = strspn(digits + unpadded, "=");
     AUTO_FREE unsigned char *bytes = xmalloc(packed.length + 1);
     int length = -1;
 
-    /* OpenSSL reads "=" as a zero anywhere, and counts the padding in the length. */
+    /* OpenSSL reads "=" as a zero anywhere, drops "-" at the end, and counts the padding. */
     if (packed.length <= INT_MAX && padding <= 2 && unpadded + padding == packed.length)
         length = EVP_DecodeBlock(bytes, (const unsigned char *)digits, (int)packed.length);
     if (length < (int)padding)

@@ -9,6 +9,15 @@
 
 #define DIGITS "0123456789"
 
+/* RFC 3339 has the years 0000 to 9999, and the API server refuses any other. */
+#define FIRST_INSTANT_MS (INT64_C(-62167219200) * SECOND_MS)
+#define LAST_INSTANT_MS (INT64_C(253402300800) * SECOND_MS - 1)
+
+static int64_t nearest_instant(int64_t at_ms)
+{
+    return MAX(FIRST_INSTANT_MS, MIN(at_ms, LAST_INSTANT_MS));
+}
+
 /* Reads exactly `count` digits, then one of `followers` if any are given. */
 static bool take_digits(const char **at, size_t count, const char *followers, int *out)
 {
@@ -79,7 +88,7 @@ bool time_parse(const char *text, int64_t *out_ms, struct error *err)
     if (take_date_time(&at, &local_ms)) {
         local_ms += take_fraction(&at, SECOND_MS);
         if (take_offset(&at, &offset_ms) && !*at) {
-            *out_ms = local_ms - offset_ms;
+            *out_ms = nearest_instant(local_ms - offset_ms);
             return true;
         }
     }
@@ -88,6 +97,8 @@ bool time_parse(const char *text, int64_t *out_ms, struct error *err)
 
 static struct time_text format_instant(int64_t at_ms, bool micro)
 {
+    at_ms = nearest_instant(at_ms);
+
     struct time_text out = {""};
     int64_t part_ms = (at_ms % SECOND_MS + SECOND_MS) % SECOND_MS;
     time_t seconds = at_ms / SECOND_MS - (at_ms % SECOND_MS < 0);
@@ -95,7 +106,7 @@ static struct time_text format_instant(int64_t at_ms, bool micro)
     size_t length = 0;
 
     if (gmtime_r(&seconds, &tm))
-        length = strftime(out.text, sizeof(out.text), "%Y-%m-%dT%H:%M:%S", &tm);
+        length = strftime(out.text, sizeof(out.text), "%04Y-%m-%dT%H:%M:%S", &tm);
     if (micro)
         snprintf(out.text + length, sizeof(out.text) - length, ".%03" PRId64 "000Z", part_ms);
     else

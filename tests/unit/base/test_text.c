@@ -1,6 +1,7 @@
 /* Strings, buffers, times, errors and log lines. */
 #include <stdlib.h>
 
+#include "base/base64.h"
 #include "base/buf.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -81,6 +82,29 @@ static void instants_are_rfc_3339(void **state)
         assert_false(time_parse(bad[i], &at_ms, &err));
 }
 
+static void years_have_four_digits(void **state)
+{
+    struct error err;
+    int64_t at_ms = 0;
+
+    assert_ok(time_parse("0001-01-01T00:00:00Z", &at_ms, &err), &err);
+    assert_string_equal(time_format(at_ms).text, "0001-01-01T00:00:00Z");
+    assert_string_equal(time_format(INT64_MIN).text, "0000-01-01T00:00:00Z");
+    assert_string_equal(time_format(NEVER_MS).text, "9999-12-31T23:59:59Z");
+}
+
+static void base64_passes_over_nothing_but_white_space(void **state)
+{
+    static const char *const bad[] = {"YWJj-", "-YWJj", "YWJj----", "YW-j", "YQ=", "=", "YQ==YQ=="};
+    SCOPED_BUF(out);
+    struct error err;
+
+    for (size_t i = 0; i < LENGTH(bad); i++)
+        assert_false(base64_decode(&out, bad[i], &err));
+    assert_ok(base64_decode(&out, " YW\nI= ", &err), &err);
+    assert_string_equal(out.data, "ab");
+}
+
 static void durations_are_gos(void **state)
 {
     static const char *const same[] = {"0s", "1h30m", "-1.5s", "720h", "1h5s"};
@@ -134,6 +158,8 @@ int main(void)
         cmocka_unit_test(a_buffer_grows_and_shrinks),
         cmocka_unit_test(a_file_is_read_within_its_limit),
         cmocka_unit_test(instants_are_rfc_3339),
+        cmocka_unit_test(years_have_four_digits),
+        cmocka_unit_test(base64_passes_over_nothing_but_white_space),
         cmocka_unit_test(durations_are_gos),
         cmocka_unit_test(errors_gather_context),
         cmocka_unit_test(a_log_entry_is_one_line),
