@@ -93,6 +93,23 @@ def test_the_deb_declares_what_it_needs(deb, prefix, run_tenon):
         assert re.match(r"(.rwxr-xr-x|-rw-r--r--|lrwxrwxrwx) root/root ", line), line
 
 
+def test_the_packaged_program_is_hardened(prefix):
+    def read(option):
+        return run(
+            "readelf", "--wide", option, prefix / "bin/tenon", env=clean_environment()
+        ).stdout
+
+    segments, dynamic, symbols = read("--segments"), read("--dynamic"), read("--dyn-syms")
+    assert re.search(r"FLAGS_1.* PIE", dynamic)
+    assert "GNU_RELRO" in segments
+    assert "BIND_NOW" in dynamic
+    assert re.search(r"GNU_STACK.* RW ", segments)
+    assert " RWE " not in segments
+    assert "TEXTREL" not in dynamic
+    assert "__stack_chk_fail" in symbols
+    assert "__vsnprintf_chk" in symbols
+
+
 def test_the_deb_holds_the_manifests_pages_and_scripts(prefix):
     for folder in ("deploy", "docs", "examples"):
         assert files(prefix / "share/tenon" / folder) == files(ROOT / folder)
