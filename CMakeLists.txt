@@ -1,8 +1,11 @@
 cmake_minimum_required(VERSION 3.18)
 project(tenon VERSION 0.1.0 LANGUAGES C CXX)
 
-option(TENON_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(TENON_TESTS "Build the unit tests" ${TENON_SANITIZE})
+set(TENON_SANITIZE OFF CACHE STRING
+  "ON for AddressSanitizer and UBSan, fuzzer for those and libFuzzer, thread for ThreadSanitizer")
+if(TENON_SANITIZE)
+  option(TENON_TESTS "Build the unit tests" ON)
+endif()
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -32,9 +35,7 @@ add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla
   # Plans must not depend on whether the processor fuses a multiplication and an addition.
   -ffp-contract=off)
 if(TENON_SANITIZE)
-  add_compile_options(-O1 -g1 -fno-omit-frame-pointer
-    -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  include(cmake/sanitize.cmake)
 else()
   include(cmake/harden.cmake)
 endif()
@@ -59,8 +60,11 @@ set_source_files_properties(src/base/version.c PROPERTIES
 # library would cost memory in every process, whether or not it ever reads TOML.
 find_path(TOMLPLUSPLUS_INCLUDE toml++/toml.h REQUIRED)
 target_include_directories(tenon_core SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE})
-set_source_files_properties(src/cloud/aws/boot/toml.cpp PROPERTIES
-  COMPILE_OPTIONS "-Os;-g0;-fno-exceptions;-fno-sanitize=all")
+set(TOML_OPTIONS -Os -g0 -fno-exceptions)
+if(NOT TENON_SANITIZE STREQUAL fuzzer)
+  list(APPEND TOML_OPTIONS -fno-sanitize=all) # it is slow to compile with them
+endif()
+set_source_files_properties(src/cloud/aws/boot/toml.cpp PROPERTIES COMPILE_OPTIONS "${TOML_OPTIONS}")
 if(NOT TENON_SANITIZE)
   target_link_options(tenon_core PUBLIC -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 endif()

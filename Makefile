@@ -9,13 +9,19 @@ PREFIX ?= /usr/local
 # Not every shell expands the ~ in PREFIX=~/.local.
 override PREFIX := $(PREFIX:~/%=$(HOME)/%)
 PACKAGE_DIR ?= build/package
+FUZZ_SECONDS ?= 30
+# Those that start threads, and those in which workers run while the cache changes.
+TSAN_UNITS = net_loop net_session net_tls
+TSAN_TESTS ?= $(addprefix tests/e2e/test_,provisioning.py scale_in.py disruption.py together.py \
+  shadow.py capi_cluster.py::test_without_a_control_plane_provider_the_kubeconfig_is_made)
 
 C_FILES = $(shell find $(wildcard src tests bench) -name '*.[ch]' -o -name '*.cpp')
 SHELL_FILES = .ci/run $(wildcard tools/*.sh) data/completion/tenon.bash
 RUFF = $(PYTHON) -m tools.ruff
 HELM = $(PYTHON) -m tools.helm
 
-.PHONY: all install uninstall package asan test simulate planted lint format demo bench clean
+.PHONY: all install uninstall package asan test simulate planted fuzz tsan lint format demo bench
+.PHONY: clean
 .NOTPARALLEL:
 
 all:
@@ -56,6 +62,22 @@ simulate:
 	@test -f build/sim/build.ninja || cmake -S . -B build/sim -G Ninja -DTENON_TESTS=ON
 	cmake --build build/sim --parallel $(JOBS) --target simulate
 	$(PYTHON) -m tools.simulate --jobs $(JOBS) $(if $(SEEDS),--seeds $(SEEDS))
+
+fuzz:
+	@tools/setup.sh build test fuzz
+	@test -f build/fuzz/build.ninja || CC=clang CXX=clang++ \
+	  cmake -S . -B build/fuzz -G Ninja -DTENON_SANITIZE=fuzzer
+	cmake --build build/fuzz --parallel $(JOBS) --target fuzzer
+	$(PYTHON) -m tools.fuzz build/fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+# ThreadSanitizer cannot start where the kernel randomises addresses widely, hence setarch.
+tsan:
+	@tools/setup.sh build test cluster
+	@test -f build/tsan/build.ninja || cmake -S . -B build/tsan -G Ninja -DTENON_SANITIZE=thread
+	cmake --build build/tsan --parallel $(JOBS) --target tenon $(TSAN_UNITS)
+	$(PYTHON) -m tools.localcluster --install
+	set -e; for unit in $(TSAN_UNITS); do setarch -R build/tsan/tests/$$unit; done
+	TENON_BIN=build/tsan/tenon setarch -R $(PYTHON) -m pytest $(TSAN_TESTS)
 
 lint:
 	@tools/setup.sh build test cluster lint

@@ -30,3 +30,5 @@ endforeach()
 # The seeds of unit/sim/world, for `make simulate`.
 add_executable(simulate simulate/main.c)
 target_link_libraries(simulate PRIVATE test_support)
+
+add_subdirectory(fuzz)

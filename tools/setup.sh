@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that are missing, and names them first.
-# Usage: tools/setup.sh build|package|cluster|test|bench|lint...
+# Usage: tools/setup.sh build|package|cluster|test|fuzz|bench|lint...
 set -eu
 
 packages_of() {
@@ -17,10 +17,11 @@ packages_of() {
         echo libcmocka-dev python3-pytest python3-pytest-xdist procps
         echo groff-base zsh fish
         ;;
+    fuzz) echo clang libclang-rt-dev llvm python3 ;;
     bench) echo time ;;
     lint) echo clang-format clang-tidy libclang-rt-dev mypy shellcheck ;;
     *)
-        echo "$0: unknown group '$1'; choose from build, package, cluster, test, bench and lint" >&2
+        echo "$0: unknown group '$1'; choose from build, package, cluster, test, fuzz, bench and lint" >&2
         return 2
         ;;
     esac

@@ -12,7 +12,9 @@ from tools.localcluster import Process, eventually
 from tools.localcluster.processes import LOOPBACK
 
 ROOT = Path(__file__).resolve().parents[2]
-SANITIZER_REPORT = re.compile(r"^==\d+==.*Sanitizer|^\S+:\d+:\d+: runtime error: ", re.MULTILINE)
+SANITIZER_REPORT = re.compile(
+    r"^==\d+==.*Sanitizer|^WARNING: ThreadSanitizer|^\S+:\d+:\d+: runtime error: ", re.MULTILINE
+)
 
 
 def clean_environment(extra=None):

@@ -1,0 +1,1 @@
+<Response><Errors><Error><Code>AuthFailure</Code><Message>bad s3cr3t-t0ken</Message></Error></Errors></Response>

@@ -1,0 +1,1 @@
+<GetResponse><GetResult><a><member><b>&amp;1</b></member></a><Marker>m</Marker></GetResult><nextToken>t</nextToken></GetResponse>

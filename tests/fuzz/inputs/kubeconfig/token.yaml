@@ -1,0 +1,20 @@
+current-context: c
+contexts: [{name: c, context: {cluster: k, user: u, namespace: n}}]
+clusters:
+- name: k
+  cluster:
+    server: https://api.test:6443/
+    certificate-authority-data: Y2E=
+    tls-server-name: api
+    proxy-url: socks5://proxy.test
+    extensions: [{name: client.authentication.k8s.io/exec, extension: {a: b}}]
+users:
+- name: u
+  user:
+    token: t
+    client-certificate-data: Y2E=
+    client-key-data: Y2E=
+    as: admin
+    as-uid: "1"
+    as-groups: [g]
+    as-user-extra: {scope: [a]}
