@@ -15,6 +15,9 @@ from pathlib import Path
 
 BATCH = 100
 
+# A run frees small blocks by the thousand, and glibc's defaults spend a fifth of the time on them.
+MALLOC_SETTINGS = "glibc.malloc.tcache_count=60000:glibc.malloc.trim_threshold=268435456"
+
 
 @dataclass
 class Outcome:
@@ -34,7 +37,8 @@ def run_batch(program: Path, seeds: range) -> list[Outcome]:
     outcomes: list[Outcome] = []
     while len(outcomes) < len(seeds):
         command = [str(program), str(seeds[len(outcomes)]), str(seeds[-1])]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        env = {**os.environ, "GLIBC_TUNABLES": MALLOC_SETTINGS}
+        result = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
         outcomes += [Outcome(**json.loads(line)) for line in result.stdout.splitlines()]
         if len(outcomes) < len(seeds):
             last_words = result.stderr.strip().rpartition("\n")[2]

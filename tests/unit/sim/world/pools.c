@@ -1,5 +1,4 @@
 /* The operator: sets up NodePools, edits them, and meddles with their nodes. */
-#include "base/alloc.h"
 #include "base/text.h"
 #include "cloud/sim/status.h"
 #include "model/names.h"
@@ -128,19 +127,32 @@ static bool pin_node(struct sim_world *world, void *state)
     return node != NULL;
 }
 
-/* The sickness is backdated, to spare the run most of the half hour for which it is tolerated. */
+/* The sickness is backdated, to spare the run most of the time for which it is tolerated. */
 static bool sicken_node(struct sim_world *world, void *state)
 {
     const struct json *node = world_pick_object(world, "nodes", is_working);
-    int64_t since_ms = world_now_ms(world) - TOLERATED_MS + world_between(world, 0, MINUTE_MS);
+    int64_t since_ms =
+        world_now_ms(world) - tolerated_ms(world) + world_between(world, 0, MINUTE_MS);
 
-    if (!node || sim_condition(node, SICKNESS))
+    if (!node || !has_condition(node, "Ready"))
         return false;
     world_patch(world, "nodes", node,
-                "{'status': {'conditions': [{'type': '%s', 'status': 'False',"
+                "{'status': {'conditions': [{'type': 'Ready', 'status': 'False', 'reason': 'Sick',"
                 " 'lastTransitionTime': '%s'}]}}",
-                SICKNESS, time_format(since_ms).text);
+                time_format(since_ms).text);
     return true;
+}
+
+/* Repair stands back while many nodes are sick, which would last for ever. */
+static void release_node(struct sim_world *world, const struct json *node)
+{
+    if (is_protected(node))
+        world_patch(world, "nodes", node, "{'metadata': {'annotations': {'%s': null}}}",
+                    ANNOTATION_DO_NOT_DISRUPT);
+    if (text_equal(text_at(sim_condition(node, "Ready"), "reason"), "Sick"))
+        world_patch(
+            world, "nodes", node,
+            "{'status': {'conditions': [{'type': 'Ready', 'status': 'True', 'reason': null}]}}");
 }
 
 static void calm(struct sim_world *world, void *state)

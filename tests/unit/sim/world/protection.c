@@ -15,18 +15,21 @@ bool is_protected(const struct json *object)
     return *annotation_of(object, ANNOTATION_DO_NOT_DISRUPT);
 }
 
-static bool has_long_lacked(const struct sim_world *world, const struct json *node,
-                            const char *type)
+int64_t tolerated_ms(const struct sim_world *world)
 {
-    const struct json *condition = sim_condition(node, type);
-
-    return condition && !has_condition(node, type) &&
-           time_at(condition, "lastTransitionTime") + TOLERATED_MS <= world_now_ms(world);
+    return world->scene->cloud->tolerated_ms ? world->scene->cloud->tolerated_ms : 30 * MINUTE_MS;
 }
 
 bool is_due_for_repair(const struct sim_world *world, const struct json *node)
 {
-    return has_long_lacked(world, node, SICKNESS) || has_long_lacked(world, node, "Ready");
+    for (; node; node = version_before(world, node, 0)) {
+        const struct json *ready = sim_condition(node, "Ready");
+
+        if (ready && !has_condition(node, "Ready") &&
+            time_at(ready, "lastTransitionTime") + tolerated_ms(world) <= world_now_ms(world))
+            return true;
+    }
+    return false;
 }
 
 const struct json *pdb_of_app(const struct sim_world *world, const char *app)

@@ -3,14 +3,13 @@
 
 #include "sim/world/world.h"
 
-/* The condition that sick nodes have, and for how long it is tolerated. */
-#define SICKNESS "KernelReady"
-#define TOLERATED_MS (30 * MINUTE_MS)
+/* How long a Node may fail to be Ready before it is repaired. */
+int64_t tolerated_ms(const struct sim_world *world);
 
 /* Whether a pod or Node has karpenter.sh/do-not-disrupt. */
 bool is_protected(const struct json *object);
 
-/* Whether the Node has been sick or not Ready for longer than is tolerated. */
+/* Whether the Node has ever been not Ready for longer than is tolerated. */
 bool is_due_for_repair(const struct sim_world *world, const struct json *node);
 
 /* An app's ReplicaSet and PodDisruptionBudget have its name. */

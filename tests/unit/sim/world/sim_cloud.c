@@ -1,4 +1,5 @@
-/* The cloud of `--provider sim`, whose machines are ConfigMaps and so meet the API's faults. */
+/* The cloud of `--provider sim`, whose machines are ConfigMaps and so meet the API's faults.
+ * Its class is KWOK's, since building the EC2 catalog would take a third of the time. */
 #include <string.h>
 
 #include "base/text.h"
@@ -9,12 +10,12 @@
 #include "sim/world/replicas.h"
 #include "support/test.h"
 
-#define CLASSES "ec2nodeclasses"
+#define CLASSES "kwoknodeclasses"
 #define RECORDS "configmaps"
 
 static struct provider *open_provider(struct replica *replica, struct kube_cluster *cluster)
 {
-    static const struct sim_options options = {.catalog_path = TENON_SOURCE_DIR
+    static const struct sim_options options = {.instance_types_path = TENON_SOURCE_DIR
                                                "/tests/unit/sim/world/catalog.json"};
     struct error err;
     struct provider *provider = sim_provider_new_take(cluster, kube_config_new(TESTBED_SERVER),
@@ -25,8 +26,9 @@ static struct provider *open_provider(struct replica *replica, struct kube_clust
 }
 
 const struct cloud SIM_CLOUD = {
-    .class_ref = "{group: karpenter.k8s.aws, kind: EC2NodeClass, name: main}",
+    .class_ref = "{group: karpenter.kwok.sh, kind: KWOKNodeClass, name: main}",
     .types = {"small", "roomy", "large"},
+    .tolerated_ms = 10 * MINUTE_MS,
     .runs_pods = true,
     .open = open_provider,
 };
@@ -35,9 +37,9 @@ static void setup(struct sim_world *world, void *state)
 {
     testbed_apply(
         world->bed, CLASSES,
-        "{apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: main,"
+        "{apiVersion: karpenter.kwok.sh/v1alpha1, kind: KWOKNodeClass, metadata: {name: main,"
         " annotations: {tenon.sh/sim-boot-time: %ds, tenon.sh/sim-never-join-rate: '%s'}},"
-        " spec: {role: node, amiSelectorTerms: [{alias: al2023@latest}]}}",
+        " spec: {}}",
         (int)world_between(world, 1, 20), world_chance(world, 0.02) ? "0.3" : "0");
 }
 
@@ -54,13 +56,6 @@ static bool run_short(struct sim_world *world, void *state)
 
     annotate(world, CLASSES, world_get(world, CLASSES, "main"), "no-capacity",
              WORLD_PICK(world, patterns));
-    return true;
-}
-
-static bool edit_class(struct sim_world *world, void *state)
-{
-    world_patch(world, CLASSES, world_get(world, CLASSES, "main"),
-                "{'spec': {'tags': {'edition': '%d'}}}", (int)world_between(world, 1, 2));
     return true;
 }
 
@@ -128,9 +123,10 @@ static void calm(struct sim_world *world, void *state)
 }
 
 static const struct deed deeds[] = {
-    {"cloud: shortages", 6, run_short},          {"cloud: machines that die", 4, lose_machine},
-    {"cloud: machines denied", 3, hide_machine}, {"cloud: interruptions", 4, interrupt},
-    {"user: class edits", 4, edit_class},        {0},
+    {"cloud: shortages", 6, run_short},
+    {"cloud: machines that die", 4, lose_machine},
+    {"cloud: machines denied", 3, hide_machine},
+    {"cloud: interruptions", 4, interrupt},
 };
 
 const struct part SIM_CLOUD_PART = {

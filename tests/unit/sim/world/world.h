@@ -45,6 +45,7 @@ struct part {
 struct cloud {
     const char *class_ref; /* a nodeClassRef, as YAML */
     const char *types[3];  /* with 2, 2 and 4 cores */
+    int64_t tolerated_ms;  /* before a Node that is not Ready is repaired; 0 for 30 minutes */
     bool runs_pods;        /* its machines have kubelets of their own */
     struct provider *(*open)(struct replica *replica, struct kube_cluster *cluster);
 };
