@@ -20,8 +20,8 @@ SHELL_FILES = .ci/run $(wildcard tools/*.sh) data/completion/tenon.bash
 RUFF = $(PYTHON) -m tools.ruff
 HELM = $(PYTHON) -m tools.helm
 
-.PHONY: all install uninstall package asan test simulate planted fuzz tsan lint format demo bench
-.PHONY: clean
+.PHONY: all install uninstall package asan test simulator simulate planted fuzz tsan lint format
+.PHONY: demo bench clean
 .NOTPARALLEL:
 
 all:
@@ -57,11 +57,16 @@ test: asan all
 	ctest --test-dir build/asan --parallel $(JOBS) --output-on-failure --timeout 300
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
 
-simulate:
+simulator:
 	@tools/setup.sh build test
 	@test -f build/sim/build.ninja || cmake -S . -B build/sim -G Ninja -DTENON_TESTS=ON
 	cmake --build build/sim --parallel $(JOBS) --target simulate
+
+simulate: simulator
 	$(PYTHON) -m tools.simulate --jobs $(JOBS) $(if $(SEEDS),--seeds $(SEEDS))
+
+planted: simulator
+	$(PYTHON) -m tools.planted --jobs $(JOBS) $(BUGS)
 
 fuzz:
 	@tools/setup.sh build test fuzz

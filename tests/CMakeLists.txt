@@ -28,7 +28,7 @@ foreach(source ${DRIVERS})
 endforeach()
 
 # The seeds of unit/sim/world, for `make simulate`.
-add_executable(simulate simulate/main.c)
+add_executable(simulate simulate/main.c simulate/json_pool.c)
 target_link_libraries(simulate PRIVATE test_support)
 
 add_subdirectory(fuzz)

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,7 +47,9 @@ def run_batch(program: Path, seeds: range) -> list[Outcome]:
     return outcomes
 
 
-def run_seeds(program: Path, seeds: range, jobs: int, batch: int = BATCH) -> Iterator[Outcome]:
+def run_seeds(
+    program: Path, seeds: range, jobs: int, batch: int = BATCH
+) -> Generator[Outcome, None, None]:
     """Yields in the seeds' order. Closing the iterator drops the batches that have not begun."""
     batches = [seeds[start : start + batch] for start in range(0, len(seeds), batch)]
     pool = ThreadPoolExecutor(jobs)

@@ -1,12 +1,16 @@
 /* `simulate FIRST [LAST]` runs these seeds of tests/unit/sim/world, and prints a line of JSON for
  * each. tools/simulate.py runs it in several processes, and adds the lines up. */
 #include <inttypes.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "json_pool.h"
 #include "sim/world/world.h"
 
+/* A seed that runs away is to end as a crash, and spare the machine. */
 #define HANG_SECONDS 300
+#define MEMORY_LIMIT ((rlim_t)1 << 30)
 
 static bool run_seed(int64_t seed)
 {
@@ -44,7 +48,12 @@ int main(int argc, char **argv)
         fputs("usage: simulate FIRST [LAST]\n", stderr);
         return 2;
     }
-    for (int64_t seed = first; seed <= last; seed++)
+#ifndef __SANITIZE_ADDRESS__ /* which reserves terabytes */
+    setrlimit(RLIMIT_AS, &(struct rlimit){MEMORY_LIMIT, MEMORY_LIMIT});
+#endif
+    for (int64_t seed = first; seed <= last; seed++) {
+        json_pool_reset();
         passed &= run_seed(seed);
+    }
     return passed ? 0 : 1;
 }

@@ -34,9 +34,9 @@ static void check_binding(struct sim_world *world, struct capacity *capacity,
     world_count(world, "pods bound by tenon", 1);
     note_stray(world, capacity, bound, ROLE_SCHEDULER);
     EACH_OBJECT(pod, world, "pods", &arena)
-    if (text_equal(text_at(pod, "spec.nodeName"), name) && !is_stray(world, capacity, pod))
-        room -= cpu_milli(
-            json_at(json_first(json_at(pod, "spec.containers")), "resources.requests.cpu"));
+        if (text_equal(text_at(pod, "spec.nodeName"), name) && !is_stray(world, capacity, pod))
+            room -= cpu_milli(
+                json_at(json_first(json_at(pod, "spec.containers")), "resources.requests.cpu"));
     if (node && room < 0)
         world_fail(world, "overfill", "pod %s overfills %s by %dm", name_of(bound), name,
                    (int)-room);
@@ -45,6 +45,18 @@ static void check_binding(struct sim_world *world, struct capacity *capacity,
 static bool is_leaving(const struct json *object)
 {
     return is_deleting(object) || has_condition(object, "Drifted");
+}
+
+/* A replacement may come before the condition Drifted is stored. */
+static bool predates_an_edit(const struct sim_world *world, const struct json *claim)
+{
+    const struct json *latest = world_get(world, "nodepools", label_of(claim, LABEL_NODE_POOL));
+    int64_t since_ms = time_at(claim, "metadata.creationTimestamp") - world->view_lag_ms;
+
+    for (const struct json *pool = latest; pool; pool = version_before(world, pool, since_ms))
+        if (!json_equal(json_at(pool, "spec.template"), json_at(latest, "spec.template")))
+            return true;
+    return false;
 }
 
 static void check_creation(struct sim_world *world, struct capacity *capacity,
@@ -60,9 +72,9 @@ static void check_creation(struct sim_world *world, struct capacity *capacity,
          pool = version_before(world, pool, horizon_ms(world) - MINUTE_MS))
         replicas = MAX(replicas, json_int_or(json_at(pool, "spec.replicas"), -1));
     EACH_OBJECT(claim, world, "nodeclaims", &arena)
-    staying += text_equal(label_of(claim, LABEL_NODE_POOL), name) &&
-               !lately_been(world, claim, is_leaving) &&
-               !is_deleting(node_of_claim(world, claim)) && !is_stray(world, capacity, claim);
+        staying += text_equal(label_of(claim, LABEL_NODE_POOL), name) &&
+                   !lately_been(world, claim, is_leaving) && !predates_an_edit(world, claim) &&
+                   !is_deleting(node_of_claim(world, claim)) && !is_stray(world, capacity, claim);
     if (replicas >= 0 && staying > replicas)
         world_fail(world, "static-count", "claim %s makes %d for %d replicas", name_of(made),
                    (int)staying, (int)replicas);

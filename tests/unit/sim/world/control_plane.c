@@ -60,9 +60,9 @@ static void run_round(void *context)
     SCOPED_ARENA(arena);
 
     EACH_OBJECT(pod, world, "pods", &arena)
-    tend_pod(world, pod);
+        tend_pod(world, pod);
     EACH_OBJECT(pdb, world, "poddisruptionbudgets", &arena)
-    tend_pdb(world, pdb);
+        tend_pdb(world, pdb);
 }
 
 static void judge_nodes(void *context)
@@ -71,8 +71,7 @@ static void judge_nodes(void *context)
     struct sim_world *world = plane->world;
     SCOPED_ARENA(arena);
 
-    EACH_OBJECT(node, world, "nodes", &arena)
-    {
+    EACH_OBJECT(node, world, "nodes", &arena) {
         const struct machine_entry *machine = machine_of(world, node);
 
         if (machine && machine->ended_ms && has_condition(node, "Ready"))

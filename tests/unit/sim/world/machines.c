@@ -113,8 +113,7 @@ static bool settled(struct sim_world *world, void *state, struct error *err)
     SCOPED_ARENA(arena);
     struct map *claimed = map_new_in(&arena);
 
-    EACH_OBJECT(claim, world, "nodeclaims", &arena)
-    {
+    EACH_OBJECT(claim, world, "nodeclaims", &arena) {
         if (!*label_of(claim, LABEL_FOREIGN) && !claim_is_up(world, claim, err))
             return false;
         map_put(claimed, text_at(claim, "status.providerID"), (void *)claim);
@@ -123,8 +122,8 @@ static bool settled(struct sim_world *world, void *state, struct error *err)
         if ((*entry)->claim && !(*entry)->ended_ms && !map_get(claimed, (*entry)->provider_id))
             return error_set(err, ERROR_FAILED, "machine %s has leaked", (*entry)->provider_id);
     EACH_OBJECT(node, world, "nodes", &arena)
-    if (!*label_of(node, LABEL_FOREIGN) && !map_get(claimed, text_at(node, "spec.providerID")))
-        return error_set(err, ERROR_FAILED, "Node %s has leaked", name_of(node));
+        if (!*label_of(node, LABEL_FOREIGN) && !map_get(claimed, text_at(node, "spec.providerID")))
+            return error_set(err, ERROR_FAILED, "Node %s has leaked", name_of(node));
     return true;
 }
 

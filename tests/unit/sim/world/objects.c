@@ -90,8 +90,8 @@ static const struct json *find(const struct sim_world *world, const char *plural
     SCOPED_ARENA(arena);
 
     EACH_OBJECT(object, world, plural, &arena)
-    if (*provider_id && text_equal(text_at(object, path), provider_id))
-        return object;
+        if (*provider_id && text_equal(text_at(object, path), provider_id))
+            return object;
     return NULL;
 }
 
@@ -113,8 +113,8 @@ const struct json *world_pick_object(struct sim_world *world, const char *plural
     uint64_t seen = 0;
 
     EACH_OBJECT(object, world, plural, &arena)
-    if (!is_deleting(object) && test(object) && rng_below(&world->rng, ++seen) == 0)
-        picked = object;
+        if (!is_deleting(object) && test(object) && rng_below(&world->rng, ++seen) == 0)
+            picked = object;
     return picked;
 }
 

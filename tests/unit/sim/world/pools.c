@@ -160,16 +160,14 @@ static void calm(struct sim_world *world, void *state)
     SCOPED_ARENA(arena);
 
     EACH_OBJECT(pool, world, POOLS_PLURAL, &arena)
-    if (is_own(pool))
-        world_patch(world, POOLS_PLURAL, pool,
-                    "{'metadata': {'annotations': {'%s': null}}, 'spec': {'limits': null,"
-                    " 'disruption': {'budgets': [{'nodes': '1'}]},"
-                    " 'template': {'spec': {'expireAfter': 'Never'}}}}",
-                    ANNOTATION_PAUSE);
+        if (is_own(pool))
+            world_patch(world, POOLS_PLURAL, pool,
+                        "{'metadata': {'annotations': {'%s': null}}, 'spec': {'limits': null,"
+                        " 'disruption': {'budgets': [{'nodes': '1'}]},"
+                        " 'template': {'spec': {'expireAfter': 'Never'}}}}",
+                        ANNOTATION_PAUSE);
     EACH_OBJECT(node, world, "nodes", &arena)
-    if (is_protected(node))
-        world_patch(world, "nodes", node, "{'metadata': {'annotations': {'%s': null}}}",
-                    ANNOTATION_DO_NOT_DISRUPT);
+        release_node(world, node);
 }
 
 static bool has_pods(const struct sim_world *world, const char *node)
@@ -177,8 +175,8 @@ static bool has_pods(const struct sim_world *world, const char *node)
     SCOPED_ARENA(arena);
 
     EACH_OBJECT(pod, world, "pods", &arena)
-    if (text_equal(text_at(pod, "spec.nodeName"), node))
-        return true;
+        if (text_equal(text_at(pod, "spec.nodeName"), node))
+            return true;
     return false;
 }
 
@@ -189,8 +187,7 @@ static bool pool_settled(const struct sim_world *world, const struct json *pool,
     const char *edition = text_at(pool, "spec.template.metadata.labels.edition");
     int64_t count = 0;
 
-    EACH_OBJECT(claim, world, "nodeclaims", &arena)
-    {
+    EACH_OBJECT(claim, world, "nodeclaims", &arena) {
         if (!text_equal(label_of(claim, LABEL_NODE_POOL), name_of(pool)))
             continue;
         count++;
@@ -210,8 +207,8 @@ static bool settled(struct sim_world *world, void *state, struct error *err)
     SCOPED_ARENA(arena);
 
     EACH_OBJECT(pool, world, POOLS_PLURAL, &arena)
-    if (is_own(pool) && !pool_settled(world, pool, err))
-        return false;
+        if (is_own(pool) && !pool_settled(world, pool, err))
+            return false;
     return true;
 }
 

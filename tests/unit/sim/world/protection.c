@@ -46,8 +46,8 @@ struct pdb_status pdb_status(const struct sim_world *world, const struct json *p
     int most_down = (int)json_int_or(json_at(pdb, "spec.maxUnavailable"), 0);
 
     EACH_OBJECT(pod, world, "pods", &arena)
-    status.healthy += text_equal(label_of(pod, "app"), name_of(pdb)) && !is_deleting(pod) &&
-                      has_condition(pod, "Ready");
+        status.healthy += text_equal(label_of(pod, "app"), name_of(pdb)) && !is_deleting(pod) &&
+                          has_condition(pod, "Ready");
     status.desired =
         (int)json_int_or(json_at(pdb, "spec.minAvailable"), MAX(status.expected - most_down, 0));
     return status;
@@ -80,8 +80,7 @@ void check_termination(struct sim_world *world, const char *provider_id)
 {
     SCOPED_ARENA(arena);
 
-    EACH_OBJECT(pod, world, "pods", &arena)
-    {
+    EACH_OBJECT(pod, world, "pods", &arena) {
         const struct json *node = world_get(world, "nodes", text_at(pod, "spec.nodeName"));
 
         if (text_equal(text_at(node, "spec.providerID"), provider_id) &&
@@ -104,10 +103,10 @@ static bool is_unbound(const struct json *pod)
 /* The preemptor may have been bound or deleted since the scheduler last heard of it. */
 static bool was_outranked(const struct sim_world *world, const struct json *victim)
 {
-    VEC_EACH(entry, &world->store->history) {
+    VEC_EACH(entry, &api_store_shelf(world->store, "pods")->history) {
         const struct revision *revision = *entry;
 
-        if (is_of(revision, "pods") && !revision->deleted && is_unbound(revision->object) &&
+        if (!revision->deleted && is_unbound(revision->object) &&
             priority_of(revision->object) > priority_of(victim) &&
             (!revision->superseded ||
              world->written_ms.items[revision->superseded - 1] >= horizon_ms(world)))

@@ -80,13 +80,13 @@ static int64_t count_recent_nodes(const struct sim_world *world, const char *poo
 {
     int64_t count = 0;
 
-    VEC_EACH(entry, &world->store->history) {
+    VEC_EACH(entry, &api_store_shelf(world->store, "nodeclaims")->history) {
         const struct revision *revision = *entry;
         bool recent = revision->deleted
                           ? world->written_ms.items[revision->version - 1] >= horizon_ms(world)
                           : !revision->superseded;
 
-        count += recent && is_of(revision, "nodeclaims") && !is_starting(revision->object) &&
+        count += recent && !is_starting(revision->object) &&
                  text_equal(label_of(revision->object, LABEL_NODE_POOL), pool);
     }
     return count;
@@ -104,8 +104,7 @@ static int64_t count_disrupted(const struct sim_world *world, const struct remov
     SCOPED_ARENA(arena);
     int64_t count = 0;
 
-    EACH_OBJECT(claim, world, "nodeclaims", &arena)
-    {
+    EACH_OBJECT(claim, world, "nodeclaims", &arena) {
         const struct json *node = node_of_claim(world, claim);
 
         if (text_equal(label_of(claim, LABEL_NODE_POOL), pool) && node && !is_starting(claim) &&
@@ -147,10 +146,10 @@ static void check_protections(struct sim_world *world, const struct json *claim,
     if (text_equal(reason, "Drifted") && json_at(claim, "spec.terminationGracePeriod"))
         return;
     EACH_OBJECT(pod, world, "pods", &arena)
-    if (text_equal(text_at(pod, "spec.nodeName"), name_of(node)) &&
-        long_been(world, pod, is_bound_and_protected))
-        world_fail(world, "do-not-disrupt", "the node of pod %s was disrupted (%s)", name_of(pod),
-                   reason);
+        if (text_equal(text_at(pod, "spec.nodeName"), name_of(node)) &&
+            long_been(world, pod, is_bound_and_protected))
+            world_fail(world, "do-not-disrupt", "the node of pod %s was disrupted (%s)",
+                       name_of(pod), reason);
 }
 
 static void check_voluntary(struct sim_world *world, struct removals *removals,
@@ -176,9 +175,9 @@ static bool is_in_use(const struct sim_world *world, const struct json *claim)
     SCOPED_ARENA(arena);
 
     EACH_OBJECT(pod, world, "pods", &arena)
-    if (text_equal(text_at(pod, "spec.nodeName"), text_at(claim, "status.nodeName")) &&
-        long_been(world, pod, is_bound))
-        return true;
+        if (text_equal(text_at(pod, "spec.nodeName"), text_at(claim, "status.nodeName")) &&
+            long_been(world, pod, is_bound))
+            return true;
     return false;
 }
 

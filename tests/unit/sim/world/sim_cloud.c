@@ -118,8 +118,8 @@ static void calm(struct sim_world *world, void *state)
                 "{'metadata': {'annotations': {'tenon.sh/sim-no-capacity': null,"
                 " 'tenon.sh/sim-never-join-rate': '0'}}}");
     EACH_OBJECT(node, world, "nodes", &arena)
-    if (*annotation_of(node, "tenon.sh/sim-hidden"))
-        annotate(world, "nodes", node, "hidden", "false");
+        if (*annotation_of(node, "tenon.sh/sim-hidden"))
+            annotate(world, "nodes", node, "hidden", "false");
 }
 
 static const struct deed deeds[] = {
@@ -127,6 +127,7 @@ static const struct deed deeds[] = {
     {"cloud: machines that die", 4, lose_machine},
     {"cloud: machines denied", 3, hide_machine},
     {"cloud: interruptions", 4, interrupt},
+    {0},
 };
 
 const struct part SIM_CLOUD_PART = {

@@ -1,4 +1,5 @@
 /* Faults of the API server and its network, and the deaths and pauses of processes. */
+#include "kube/admission.h"
 #include "sim/world/parts.h"
 #include "sim/world/replicas.h"
 
@@ -20,17 +21,20 @@ static void setup(struct sim_world *world, void *state)
     world->view_lag_ms = USUAL_LAG_MS;
     rates->spare_leases = world_chance(world, 0.7);
     for (enum fate fate = FATE_SERVED + 1; fate < FATE_COUNT; fate++)
-        if (world_chance(world, 0.3))
+        if (world_chance(world, fate == FATE_APPLIED_LATE ? 0.35 : 0.17))
             rates->fates[fate] = WORLD_PICK(world, shares);
     if (rates->fates[FATE_REPLY_SLOW] > 0)
         world->view_lag_ms += 10 * SECOND_MS;
     if (world_chance(world, 0.4)) {
+        world_count(world, "seeds whose watches lag", 1);
         rates->watch_lag_max_ms = WORLD_PICK(world, lags_ms);
         world->view_lag_ms += rates->watch_lag_max_ms;
     }
     if (world_chance(world, 0.25)) {
+        world_count(world, "seeds whose watches drop", 1);
         rates->watch_drops = 0.01;
         rates->compactions = world_chance(world, 0.5) ? 0.1 : 0;
+        world_count(world, "seeds whose watches expire", rates->compactions > 0);
         world->view_lag_ms += CUT_WATCH_LAG_MS;
     }
 }
@@ -86,6 +90,19 @@ static bool pause_briefly(struct sim_world *world, void *state)
     return true;
 }
 
+static bool cut_off(struct sim_world *world, void *state)
+{
+    struct replica *replica = replicas_pick(world);
+    int64_t duration_ms = world_between(world, SECOND_MS, 2 * replicas_lease_ms(world));
+
+    if (!replica)
+        return false;
+    VEC_EACH(cluster, &replica->clusters)
+        faults_partition(world->bed->faults, kube_cluster_options(*cluster)->user_agent,
+                         duration_ms);
+    return true;
+}
+
 static void calm(struct sim_world *world, void *state)
 {
     static const char *const names[FATE_COUNT] = {
@@ -95,12 +112,17 @@ static void calm(struct sim_world *world, void *state)
         [FATE_REQUEST_LOST] = "API fault: requests lost",
         [FATE_APPLIED_LATE] = "API fault: requests stalled, then applied",
         [FATE_DENIED] = "API fault: requests denied",
+        [FATE_FAILED] = "API fault: 500s",
+        [FATE_TIMED_OUT] = "API fault: 500s, though applied",
+        [FATE_THROTTLED] = "API fault: 429s",
+        [FATE_UNAVAILABLE] = "API fault: 503s",
+        [FATE_REFUSED] = "API fault: connections refused",
+        [FATE_OVERTAKEN] = "API fault: writes overtaken by another",
     };
     struct faults *faults = world->bed->faults;
 
     for (enum fate fate = 0; fate < FATE_COUNT; fate++)
-        if (names[fate])
-            world_count(world, names[fate], faults->met[fate]);
+        world_count(world, names[fate], faults->met[fate]);
     faults->rates = (struct fault_rates){0};
     faults_lag_watches(faults, 0, 0);
 }
@@ -111,6 +133,7 @@ static const struct deed deeds[] = {
     {"process: SIGTERMs", 5, terminate},
     {"process: pauses past the Lease", 5, pause_past_lease},
     {"process: short pauses", 3, pause_briefly},
+    {"process: partitions", 4, cut_off},
     {0},
 };
 

@@ -103,13 +103,14 @@ static void calm(struct sim_world *world, void *state)
     SCOPED_ARENA(arena);
 
     EACH_OBJECT(set, world, SETS, &arena)
-    world_patch(world, SETS, set, "{'spec': {'template': {'metadata': {'annotations': null}}}}");
+        world_patch(world, SETS, set,
+                    "{'spec': {'template': {'metadata': {'annotations': null}}}}");
     EACH_OBJECT(pod, world, "pods", &arena)
-    if (is_protected(pod))
-        world_patch(world, "pods", pod, "{'metadata': {'annotations': {'%s': null}}}",
-                    ANNOTATION_DO_NOT_DISRUPT);
+        if (is_protected(pod))
+            world_patch(world, "pods", pod, "{'metadata': {'annotations': {'%s': null}}}",
+                        ANNOTATION_DO_NOT_DISRUPT);
     EACH_OBJECT(pdb, world, PDBS, &arena)
-    world_patch(world, PDBS, pdb, "{'spec': {'minAvailable': null, 'maxUnavailable': 1}}");
+        world_patch(world, PDBS, pdb, "{'spec': {'minAvailable': null, 'maxUnavailable': 1}}");
 }
 
 static bool settled(struct sim_world *world, void *state, struct error *err)
@@ -117,9 +118,9 @@ static bool settled(struct sim_world *world, void *state, struct error *err)
     SCOPED_ARENA(arena);
 
     EACH_OBJECT(pod, world, "pods", &arena)
-    if (!text_equal(label_of(pod, "app"), GIANT) &&
-        (is_deleting(pod) || !has_condition(pod, "Ready")))
-        return error_set(err, ERROR_FAILED, "pod %s does not run", name_of(pod));
+        if (!text_equal(label_of(pod, "app"), GIANT) &&
+            (is_deleting(pod) || !has_condition(pod, "Ready")))
+            return error_set(err, ERROR_FAILED, "pod %s does not run", name_of(pod));
     return true;
 }
 

@@ -53,8 +53,8 @@ struct timer *world_timer(struct sim_world *world, timer_fn *fire, void *context
 void *world_state(const struct sim_world *world, const struct part *part)
 {
     EACH_PART(i, world)
-    if (world->scene->parts[i] == part)
-        return world->states.items[i];
+        if (world->scene->parts[i] == part)
+            return world->states.items[i];
     return NULL;
 }
 
@@ -112,9 +112,9 @@ void world_serve(struct sim_world *world, struct fake_exchange *exchange)
     trace(world, exchange->request.url);
     trace(world, exchange->request.body);
     EACH_PART(i, world)
-    if (world->scene->parts[i]->serve &&
-        world->scene->parts[i]->serve(world, world->states.items[i], exchange))
-        return;
+        if (world->scene->parts[i]->serve &&
+            world->scene->parts[i]->serve(world, world->states.items[i], exchange))
+            return;
 
     /* A write that changes nothing, or is refused, is no stillness either. */
     if (!text_equal(exchange->request.method, "GET") && !strstr(exchange->path, "/leases"))
@@ -156,8 +156,8 @@ static void on_commit(void *context, const struct revision *revision)
     if (world->log.stream)
         log_write_of(world, revision);
     EACH_PART(i, world)
-    if (world->scene->parts[i]->check)
-        world->scene->parts[i]->check(world, world->states.items[i], revision);
+        if (world->scene->parts[i]->check)
+            world->scene->parts[i]->check(world, world->states.items[i], revision);
 }
 
 static void set_up(struct sim_world *world)
@@ -185,9 +185,9 @@ static void storm(struct sim_world *world)
     VEC(struct ticket) tickets = {0};
 
     EACH_PART(i, world)
-    for (const struct deed *deed = world->scene->parts[i]->deeds; deed && deed->name; deed++)
-        for (uint32_t n = world_chance(world, 0.5) ? deed->weight : 0; n > 0; n--)
-            vec_push_in(&world->arena, &tickets, (struct ticket){deed, world->states.items[i]});
+        for (const struct deed *deed = world->scene->parts[i]->deeds; deed && deed->name; deed++)
+            for (uint32_t n = world_chance(world, 0.5) ? deed->weight : 0; n > 0; n--)
+                vec_push_in(&world->arena, &tickets, (struct ticket){deed, world->states.items[i]});
 
     replicas_run(world, OPENING_MS);
     for (int64_t left = world_between(world, 3, 12); left > 0 && tickets.count; left--) {
@@ -207,9 +207,9 @@ static void storm(struct sim_world *world)
 static bool is_settled(struct sim_world *world, struct error *err)
 {
     EACH_PART(i, world)
-    if (world->scene->parts[i]->settled &&
-        !world->scene->parts[i]->settled(world, world->states.items[i], err))
-        return false;
+        if (world->scene->parts[i]->settled &&
+            !world->scene->parts[i]->settled(world, world->states.items[i], err))
+            return false;
     return true;
 }
 
@@ -223,8 +223,8 @@ static void calm(struct sim_world *world)
     world->calm = true;
     world_stir(world);
     EACH_PART(i, world)
-    if (world->scene->parts[i]->calm)
-        world->scene->parts[i]->calm(world, world->states.items[i]);
+        if (world->scene->parts[i]->calm)
+            world->scene->parts[i]->calm(world, world->states.items[i]);
 
     while (!world->outcome->check) {
         bool still = world_now_ms(world) - world->stirred_ms >= still_ms;
