@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/arena_room.h"
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer)
@@ -24,18 +25,26 @@ enum {
     LARGEST_CHUNK = 64 * 1024,
 };
 
+/* Allocations fill it from the start, and deferrals from the end. */
 struct arena_chunk {
     struct arena_chunk *previous;
     size_t size;
     size_t used;
+    size_t end;
     char memory[];
 };
 
+/* Calls of one function. Their resources lie just before it, the newest first. */
 struct arena_deferral {
     struct arena_deferral *previous;
     void (*release)(void *);
-    void *resource;
+    size_t count;
 };
+
+static void **resources_of(struct arena_deferral *calls)
+{
+    return (void **)calls - calls->count;
+}
 
 void arena_done(struct arena *arena)
 {
@@ -43,8 +52,9 @@ void arena_done(struct arena *arena)
     struct arena ending = *arena;
 
     *arena = (struct arena){0};
-    for (struct arena_deferral *call = ending.deferrals; call; call = call->previous)
-        call->release(call->resource);
+    for (struct arena_deferral *calls = ending.deferrals; calls; calls = calls->previous)
+        for (size_t i = 0; i < calls->count; i++)
+            calls->release(resources_of(calls)[i]);
     while (ending.chunk) {
         struct arena_chunk *previous = ending.chunk->previous;
 
@@ -53,15 +63,40 @@ void arena_done(struct arena *arena)
     }
 }
 
+static size_t aligned(size_t size)
+{
+    return (size + 7) & ~(size_t)7;
+}
+
+static struct arena_chunk *chunk_new(size_t size, struct arena_chunk *previous)
+{
+    struct arena_chunk *chunk = xmalloc(sizeof(*chunk) + size);
+
+    *chunk = (struct arena_chunk){.previous = previous, .size = size, .end = size};
+    ASAN_POISON_MEMORY_REGION(chunk->memory, size);
+    return chunk;
+}
+
+struct arena arena_with_room(size_t room)
+{
+    return (struct arena){chunk_new(aligned(room), NULL)};
+}
+
+size_t arena_room_used(const struct arena *arena)
+{
+    size_t room = 0;
+
+    for (const struct arena_chunk *chunk = arena->chunk; chunk; chunk = chunk->previous)
+        room += chunk->used + chunk->size - chunk->end;
+    return room;
+}
+
 static struct arena_chunk *add_chunk(struct arena *arena, size_t needed)
 {
     struct arena_chunk *current = arena->chunk;
-    size_t usual = current ? MIN(current->size * 2, LARGEST_CHUNK) : FIRST_CHUNK;
-    size_t size = MAX(usual, needed);
-    struct arena_chunk *chunk = xmalloc(sizeof(*chunk) + size);
+    size_t usual = MIN(MAX(current ? current->size * 2 : 0, FIRST_CHUNK), LARGEST_CHUNK);
+    struct arena_chunk *chunk = chunk_new(MAX(usual, needed), current);
 
-    *chunk = (struct arena_chunk){.previous = current, .size = size};
-    ASAN_POISON_MEMORY_REGION(chunk->memory, size);
     if (current && needed > usual) {
         /* An outsize block goes behind the current chunk, whose free room stays in use. */
         chunk->previous = current->previous;
@@ -72,14 +107,17 @@ static struct arena_chunk *add_chunk(struct arena *arena, size_t needed)
     return chunk;
 }
 
-static void *take(struct arena *arena, size_t size)
+static struct arena_chunk *chunk_for(struct arena *arena, size_t needed)
 {
-    size_t padded = ((size + 7) & ~(size_t)7) + RED_ZONE;
     struct arena_chunk *chunk = arena->chunk;
 
-    if (!chunk || chunk->size - chunk->used < padded)
-        chunk = add_chunk(arena, padded);
+    return chunk && chunk->end - chunk->used >= needed ? chunk : add_chunk(arena, needed);
+}
 
+static void *take(struct arena *arena, size_t size)
+{
+    size_t padded = aligned(size) + RED_ZONE;
+    struct arena_chunk *chunk = chunk_for(arena, padded);
     void *memory = chunk->memory + chunk->used;
 
     chunk->used += padded;
@@ -139,10 +177,32 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     return text;
 }
 
+static void *take_from_end(struct arena_chunk *chunk, size_t size)
+{
+    chunk->end -= size;
+    ASAN_UNPOISON_MEMORY_REGION(chunk->memory + chunk->end, size);
+    return chunk->memory + chunk->end;
+}
+
+static bool may_join_latest(const struct arena *arena, void (*release)(void *))
+{
+    const struct arena_chunk *chunk = arena->chunk;
+
+    return arena->deferrals && arena->deferrals->release == release &&
+           (char *)resources_of(arena->deferrals) == chunk->memory + chunk->end &&
+           chunk->end - chunk->used >= sizeof(void *);
+}
+
 void arena_defer(struct arena *arena, void (*release)(void *), void *resource)
 {
-    struct arena_deferral *call = ARENA_NEW(arena, struct arena_deferral);
+    if (!may_join_latest(arena, release)) {
+        struct arena_chunk *chunk =
+            chunk_for(arena, sizeof(struct arena_deferral) + sizeof(void *));
+        struct arena_deferral *calls = take_from_end(chunk, sizeof(*calls));
 
-    *call = (struct arena_deferral){arena->deferrals, release, resource};
-    arena->deferrals = call;
+        *calls = (struct arena_deferral){arena->deferrals, release};
+        arena->deferrals = calls;
+    }
+    *(void **)take_from_end(arena->chunk, sizeof(void *)) = resource;
+    arena->deferrals->count++;
 }

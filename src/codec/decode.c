@@ -3,9 +3,13 @@
 #include <assert.h>
 #include <string.h>
 
+#include "base/arena_room.h"
 #include "base/text.h"
 #include "codec/parts.h"
 #include "model/names.h"
+#include "model/object_room.h"
+
+#define TRIAL_ROOM 4096
 
 static kind_decode_fn namespace_decode;
 
@@ -152,29 +156,49 @@ static bool fill(struct decoder *d, struct object *object, struct error *err)
                       *named.name ? " " : "", *named.name ? object_key(d->scratch, &named) : "");
 }
 
-bool object_decode(struct interner *interner, enum kind kind, const struct json *json,
-                   struct object **out, struct error *err)
+static struct object *pod_of(struct interner *interner, const struct json *json, struct error *err)
 {
     SCOPED_ARENA(scratch);
     struct decoder decoder = {interner, json, &scratch, &scratch};
+    struct pod draft = {.meta.kind = KIND_POD};
 
+    return fill(&decoder, &draft.meta, err) ? &pod_pack(&draft)->meta : NULL;
+}
+
+static struct object *decode_in_room(struct interner *interner, enum kind kind,
+                                     const struct json *json, size_t room, struct error *err)
+{
+    SCOPED_ARENA(scratch);
+    struct object *object = object_new_with_room(kind, room);
+    struct decoder decoder = {interner, json, object->arena, &scratch};
+
+    if (fill(&decoder, object, err))
+        return object;
+    object_release(object);
+    return NULL;
+}
+
+/* An object cannot be moved, so a first decoding finds out how much room it needs. */
+static struct object *snug_object_of(struct interner *interner, enum kind kind,
+                                     const struct json *json, struct error *err)
+{
+    struct object *trial = decode_in_room(interner, kind, json, TRIAL_ROOM, err);
+    struct object *object =
+        trial ? decode_in_room(interner, kind, json, arena_room_used(trial->arena), err) : NULL;
+
+    object_release(trial);
+    return object;
+}
+
+bool object_decode(struct interner *interner, enum kind kind, const struct json *json,
+                   struct object **out, struct error *err)
+{
     assert(kinds[kind].decode);
-    if (kind == KIND_POD) {
-        struct pod draft = {.meta.kind = KIND_POD};
 
-        if (!fill(&decoder, &draft.meta, err))
-            return false;
-        *out = &pod_pack(&draft)->meta;
-        return true;
-    }
+    struct object *object =
+        kind == KIND_POD ? pod_of(interner, json, err) : snug_object_of(interner, kind, json, err);
 
-    struct object *object = object_new(kind);
-
-    decoder.arena = object->arena;
-    if (!fill(&decoder, object, err)) {
-        object_release(object);
-        return false;
-    }
-    *out = object;
-    return true;
+    if (object)
+        *out = object;
+    return object != NULL;
 }

@@ -3,11 +3,13 @@
 #include <assert.h>
 #include <string.h>
 
+#include "base/arena_room.h"
 #include "base/text.h"
 #include "base/vec.h"
 #include "model/buffer.h"
 #include "model/catalog.h"
 #include "model/node_overlay.h"
+#include "model/object_room.h"
 #include "model/pod.h"
 #include "model/pool.h"
 #include "model/volume.h"
@@ -54,9 +56,8 @@ bool kind_is_pod_set(enum kind kind)
     return kind >= KIND_SERVICE && kind <= KIND_STATEFUL_SET;
 }
 
-void *object_new(enum kind kind)
+static void *object_new_in(enum kind kind, struct arena first)
 {
-    struct arena first = {0};
     struct arena *arena = ARENA_NEW(&first, struct arena);
 
     *arena = first;
@@ -66,6 +67,16 @@ void *object_new(enum kind kind)
     *object = (struct object){
         .refs = 1, .kind = kind, .arena = arena, .name = "", .uid = "", .labels = labels_none()};
     return object;
+}
+
+void *object_new(enum kind kind)
+{
+    return object_new_in(kind, (struct arena){0});
+}
+
+void *object_new_with_room(enum kind kind, size_t room)
+{
+    return object_new_in(kind, arena_with_room(room));
 }
 
 static void release_deferred(void *object)

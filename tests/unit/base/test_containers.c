@@ -2,6 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include <string.h>
+
+#include "base/arena_room.h"
 #include "base/bitset.h"
 #include "base/buf.h"
 #include "base/map.h"
@@ -122,6 +125,38 @@ static void deferred_calls_run_once_newest_first(void **state)
     assert_string_equal(calls.data, "ba");
 }
 
+static void count_down(void *next)
+{
+    int *number = next;
+
+    assert_int_equal(number[1], -1);
+    number[0] = -1;
+}
+
+static size_t fill_arena(struct arena arena)
+{
+    int numbers[201] = {[200] = -1};
+
+    for (size_t i = 0; i < 200; i++) {
+        memset(arena_alloc(&arena, i, 1), 1, i);
+        arena_defer(&arena, count_down, &numbers[i]);
+    }
+
+    size_t room = arena_room_used(&arena);
+
+    arena_done(&arena);
+    assert_int_equal(numbers[0], -1);
+    return room;
+}
+
+static void the_room_that_was_used_is_enough(void **state)
+{
+    size_t least = fill_arena(arena_with_room(1 << 20));
+
+    assert_true(fill_arena((struct arena){0}) > least); /* each chunk heads its deferrals anew */
+    assert_int_equal(fill_arena(arena_with_room(least)), least);
+}
+
 static void bitsets_cross_word_boundaries(void **state)
 {
     SCOPED_ARENA(arena);
@@ -146,6 +181,7 @@ int main(void)
         cmocka_unit_test(a_map_agrees_with_an_array),
         cmocka_unit_test(arena_blocks_are_zeroed_aligned_and_apart),
         cmocka_unit_test(deferred_calls_run_once_newest_first),
+        cmocka_unit_test(the_room_that_was_used_is_enough),
         cmocka_unit_test(bitsets_cross_word_boundaries),
     };
 
