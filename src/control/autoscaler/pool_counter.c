@@ -1,6 +1,7 @@
 /* Keeps a NodePool's status.resources and status.nodes: the capacity that its limits apply to. */
 #include "codec/encode.h"
 #include "control/autoscaler/fleet.h"
+#include "model/same.h"
 
 #define GATHER_MS SECOND_MS /* a burst of launches costs one count and one write */
 
@@ -58,6 +59,8 @@ static void observe(struct controller *controller, enum kind kind, const void *b
             controller_wake_after(controller, ((const struct object *)after)->name, GATHER_MS);
         return;
     }
+    if (object_is_same(before, after))
+        return;
     if (before)
         controller_wake_after(controller, pool_name_of(before), GATHER_MS);
     if (after)

@@ -9,6 +9,7 @@
 #include "control/autoscaler/disruption/record.h"
 #include "control/autoscaler/disruption/scout.h"
 #include "kube/clock.h"
+#include "model/same.h"
 
 bool disrupter_is_current(const struct disrupter *disrupter)
 {
@@ -42,7 +43,8 @@ static void observe(struct controller *controller, enum kind kind, const void *b
 
     if (!controller->running)
         return;
-    scout_note_change(disrupter);
+    if (!object_is_same(before, after))
+        scout_note_change(disrupter);
     if (kind == KIND_POD && after && pod_is_provisionable(after))
         record_note_successor(disrupter, after);
     if (kind == KIND_NODE || kind == KIND_NODE_CLAIM)
