@@ -93,7 +93,8 @@ static void catch_up(struct role *role)
 {
     static const struct kube_informer_handler handler = {.object = listed, .list_end = caught_up};
     struct kube_selection selection = {.resource = kind_resource(role->spec.catch_up_kind),
-                                       .field_selector = role->spec.catch_up_fields};
+                                       .field_selector = role->spec.catch_up_fields,
+                                       .for_decoding = true};
 
     role->phase = PHASE_CATCHING_UP;
     if (role->spec.catch_up)

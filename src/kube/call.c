@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "kube/admission.h"
 #include "kube/clock.h"
+#include "kube/protobuf_list.h"
 #include "kube/wire.h"
 #include "net/pace.h"
 
@@ -25,6 +26,7 @@ struct call {
     struct arena arena;
     struct wire_request wire;
     int64_t timeout_ms;
+    bool takes_protobuf;
     void (*data)(void *context, const char *bytes, size_t length);
     kube_reply_fn *done;
     void *context;
@@ -152,6 +154,8 @@ static struct json *interpret(const struct call *call, const struct http_respons
 
     struct json *object = json_parse(buf_text(&response->body), response->body.length, &error);
 
+    if (!object && call->takes_protobuf)
+        object = protobuf_status(buf_text(&response->body), response->body.length);
     reply->object = object;
     if (!success)
         wire_explain(&call->wire, reply);
@@ -226,7 +230,9 @@ static const char *const *request_headers(struct arena *arena, const struct call
     const char *const *extra = kube_cluster_config(call->cluster)->headers;
     VEC(const char *) headers = {0};
 
-    vec_push_in(arena, &headers, "Accept: application/json");
+    vec_push_in(arena, &headers,
+                call->takes_protobuf ? "Accept: " PROTOBUF_MEDIA_TYPE ", application/json"
+                                     : "Accept: application/json");
     vec_push_in(
         arena, &headers,
         arena_printf(arena, "User-Agent: %s", kube_cluster_options(call->cluster)->user_agent));
@@ -305,6 +311,7 @@ struct operation *kube_stream(struct kube_cluster *cluster, const struct kube_re
         .operation = {call_free},
         .cluster = cluster,
         .timeout_ms = request->timeout_ms ? request->timeout_ms : DEFAULT_TIMEOUT_MS,
+        .takes_protobuf = request->takes_protobuf,
         .data = data,
         .done = done,
         .context = context,

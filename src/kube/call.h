@@ -48,7 +48,8 @@ struct kube_request {
     const char *field_selector;
     const char *query; /* further parameters, already escaped */
     enum kube_lane lane;
-    int64_t timeout_ms; /* of each attempt; 0 for 30 seconds */
+    int64_t timeout_ms;  /* of each attempt; 0 for 30 seconds */
+    bool takes_protobuf; /* a stream's reader does, besides JSON */
 };
 
 /* Lasts until the callback returns, even if that frees the call.

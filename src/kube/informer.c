@@ -377,6 +377,9 @@ static void start_request(void *context)
     }
     request.query = buf_text(&query) + 1;
     informer->splitter.list = informer->needs_list;
+    if (informer->needs_list && selection->for_decoding)
+        informer->splitter.protobuf.items = protobuf_schema(selection->resource->kind);
+    request.takes_protobuf = informer->splitter.protobuf.items != NULL;
     informer->call = kube_stream(informer->cluster, &request, on_data, on_done, informer);
 }
 
@@ -405,6 +408,7 @@ struct kube_informer *kube_informer_new(struct kube_cluster *cluster,
         .needs_list = true,
     };
     informer->selection.resource = selection->resource;
+    informer->selection.for_decoding = selection->for_decoding;
     informer->selection.namespace = arena_strdup_or_null(arena, selection->namespace);
     informer->selection.label_selector = arena_strdup_or_null(arena, selection->label_selector);
     informer->selection.field_selector = arena_strdup_or_null(arena, selection->field_selector);

@@ -17,6 +17,9 @@ struct kube_selection {
     const char *namespace;
     const char *label_selector;
     const char *field_selector;
+
+    /* The handler needs only what the decoders read, so Pods and Nodes are listed as protobuf. */
+    bool for_decoding;
 };
 
 enum kube_change {

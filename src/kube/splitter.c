@@ -16,6 +16,7 @@ void splitter_done(struct splitter *splitter)
 {
     buf_done(&splitter->unit);
     buf_done(&splitter->envelope);
+    protobuf_list_done(&splitter->protobuf);
     *splitter = (struct splitter){0};
 }
 
@@ -140,6 +141,10 @@ static bool scan_unit(struct scan *scan)
 bool splitter_next(struct splitter *splitter, const char **cursor, const char *end,
                    struct json **out, struct error *err)
 {
+    if (*cursor < end &&
+        protobuf_list_takes(&splitter->protobuf, !splitter->envelope.length, **cursor))
+        return protobuf_list_next(&splitter->protobuf, cursor, end, out, err);
+
     struct scan scan = {splitter, *cursor, *cursor, end};
     bool whole = scan_unit(&scan);
 
@@ -158,6 +163,9 @@ bool splitter_next(struct splitter *splitter, const char **cursor, const char *e
 
 struct json *splitter_envelope(const struct splitter *splitter, struct error *err)
 {
+    if (splitter->protobuf.magic_read)
+        return protobuf_list_envelope(&splitter->protobuf, err);
+
     struct json *list = json_parse(buf_text(&splitter->envelope), splitter->envelope.length, err);
     const struct json *items = json_get(list, "items");
 

@@ -2,11 +2,12 @@
  * held. The contents of metadata.managedFields, often half of an object, are never parsed. */
 #pragma once
 
-#include "codec/json.h"
+#include "kube/protobuf_list.h"
 
 #define SPLITTER_LIMIT ((size_t)16 << 20) /* of one item, event or envelope */
 
-/* Zero it, and set `list` unless it reads a watch. */
+/* Zero it, and set `list` unless it reads a watch. With `protobuf.items` set too, the list may
+ * come in either encoding. */
 struct splitter {
     bool list;
     bool in_string;
@@ -18,6 +19,7 @@ struct splitter {
     int64_t depth;
     struct buf unit;
     struct buf envelope; /* a list's text without its items */
+    struct protobuf_list protobuf;
 };
 
 /* Leaves the splitter zeroed. */

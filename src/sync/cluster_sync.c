@@ -198,10 +198,11 @@ static void follow(struct cluster_sync *sync, struct source draft)
     *source = draft;
     source->sync = sync;
     source->feed = feed_new(sync->state, source->kind, source->prefix);
-    source->informer = kube_informer_new(
-        sync->cluster,
-        &(struct kube_selection){.resource = source->resource, .field_selector = draft.fields},
-        &handler, source);
+    source->informer = kube_informer_new(sync->cluster,
+                                         &(struct kube_selection){.resource = source->resource,
+                                                                  .field_selector = draft.fields,
+                                                                  .for_decoding = true},
+                                         &handler, source);
     vec_push(&sync->sources, source);
 }
 
