@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -35,6 +36,29 @@ static void add_escaped(struct buf *out, const char *text, bool quoted)
     }
 }
 
+/* Counts, millicores and ages in milliseconds, which make up a large scrape, need no printf. */
+static bool add_thousandths(struct buf *out, double number)
+{
+    if (!(number >= 0 && number < 1e12))
+        return false;
+
+    uint64_t rest = (uint64_t)llround(number * 1000);
+    char text[20];
+    char *end = text + sizeof(text);
+    char *at = end;
+
+    if ((double)rest / 1000 != number)
+        return false;
+    for (int place = -3; place <= 0 || rest; place++, rest /= 10) {
+        if (place == 0 && at != end)
+            *--at = '.';
+        if (place >= 0 || at != end || rest % 10)
+            *--at = (char)('0' + rest % 10);
+    }
+    buf_add(out, at, (size_t)(end - at));
+    return true;
+}
+
 static void add_number(struct buf *out, double number)
 {
     char text[32];
@@ -45,10 +69,8 @@ static void add_number(struct buf *out, double number)
         buf_add_text(out, isnan(number) ? "NaN" : infinity);
         return;
     }
-    if (number == 1) { /* as most samples of a large scrape are */
-        buf_add_char(out, '1');
+    if (add_thousandths(out, number))
         return;
-    }
     snprintf(text, sizeof(text), "%.15g", number);
     if (strtod(text, NULL) != number)
         snprintf(text, sizeof(text), "%.17g", number);
@@ -69,8 +91,30 @@ static void open_label(struct buf *labels, const char *name)
     buf_add_text(labels, "=\"");
 }
 
+/* Most labels are short and need no escapes, and so go in with one call. */
+static bool add_plain_label(struct buf *labels, const char *name, const char *value)
+{
+    char text[256];
+    size_t name_length = strlen(name);
+    size_t value_length = plain_length(value);
+    char *at = text;
+
+    if (value[value_length] || name_length + value_length > sizeof(text) - sizeof(",=\"\""))
+        return false;
+    if (labels->length)
+        *at++ = ',';
+    at = mempcpy(at, name, name_length);
+    at = mempcpy(at, "=\"", 2);
+    at = mempcpy(at, value, value_length);
+    *at++ = '"';
+    buf_add(labels, text, (size_t)(at - text));
+    return true;
+}
+
 void exposition_label(struct buf *labels, const char *name, const char *value)
 {
+    if (add_plain_label(labels, name, value))
+        return;
     open_label(labels, name);
     add_escaped(labels, value, true);
     buf_add_char(labels, '"');

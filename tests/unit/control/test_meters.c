@@ -47,6 +47,7 @@ static void a_scrape_outlasts_changes_to_the_cache(void **state)
     scrape_close(scrape);
     assert_int_equal(occurrences(&text, "karpenter_pods_state{"), 4);
     assert_int_equal(occurrences(&text, "ready=\"true\""), 4);
+    assert_int_equal(occurrences(&text, "karpenter_pods_unstarted_time_seconds{"), 0);
     assert_contains(buf_text(&text), "utilization_percent{resource_type=\"pods\"} 50\n");
     assert_contains(buf_text(&text),
                     "karpenter_nodes_system_overhead{node_name=\"n1\",managed=\"false\",phase=\"\","
@@ -88,10 +89,26 @@ static void only_the_first_readiness_is_a_start(void **state)
     fake_platform_free(fake);
 }
 
+static void numbers_read_as_printf_writes_them(void **state)
+{
+    static const double numbers[] = {0,     1,  10,   0.001,  0.01, 0.25,           7.91,
+                                     100.5, -2, 1e12, 0.0005, 1e-9, 999999999999.5, 33030144000};
+
+    for (size_t i = 0; i < LENGTH(numbers); i++) {
+        SCOPED_BUF(line);
+        SCOPED_BUF(wanted);
+
+        exposition_sample(&line, "n", "", "", numbers[i]);
+        buf_printf(&wanted, "n %.15g\n", numbers[i]);
+        assert_string_equal(buf_text(&line), buf_text(&wanted));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         DECODING_TEST(a_scrape_outlasts_changes_to_the_cache),
+        cmocka_unit_test(numbers_read_as_printf_writes_them),
         DECODING_TEST(only_the_first_readiness_is_a_start),
     };
 

@@ -173,15 +173,20 @@ void conditions_observe(const struct control *control, const struct object *befo
     }
 }
 
-static void describe(struct scrape *scrape, const struct object *object, const char *name)
+static void describe_labels(struct scrape *scrape, const void *object)
 {
     SCOPED_ARENA(arena);
     struct label_list labels = labels_of(scrape->control, object, &arena);
 
-    exposition_label(&scrape->labels, "name", name);
     exposition_label(&scrape->labels, "namespace", "");
     for (size_t i = 0; i < labels.count; i++)
         exposition_label(&scrape->labels, labels.names[i], labels.values[i]);
+}
+
+static void describe(struct scrape *scrape, const struct object *object, const char *name)
+{
+    exposition_label(&scrape->labels, "name", name);
+    scrape_describe(scrape, describe_labels, object);
 }
 
 /* The variant says whether the value is the status's age. */

@@ -76,14 +76,11 @@ static uint32_t provider_bit(const char *key)
     return 0;
 }
 
-/* Returns the node's host, or NULL if it has gone since the scrape began. */
-static const struct host *describe(struct scrape *scrape, const struct node *node)
+static void describe_labels(struct scrape *scrape, const void *object)
 {
-    const struct host *host = state_host_of_node(scrape->control->state, node->meta.name);
+    const struct node *node = object;
     uint32_t seen = 0;
 
-    exposition_label(&scrape->labels, "node_name", node->meta.name);
-    exposition_label(&scrape->labels, "managed", host && host->claim ? "true" : "false");
     exposition_label(&scrape->labels, "phase", ""); /* no kubelet sets it */
     for (size_t i = 0; i < LENGTH(USUAL_KEYS); i++)
         add_label(&scrape->labels, USUAL_KEYS[i],
@@ -95,6 +92,16 @@ static const struct host *describe(struct scrape *scrape, const struct node *nod
             add_label(&scrape->labels, label->key->text, label->value->text);
         seen |= bit;
     }
+}
+
+/* Returns the node's host, or NULL if it has gone since the scrape began. */
+static const struct host *describe(struct scrape *scrape, const struct node *node)
+{
+    const struct host *host = state_host_of_node(scrape->control->state, node->meta.name);
+
+    exposition_label(&scrape->labels, "node_name", node->meta.name);
+    exposition_label(&scrape->labels, "managed", host && host->claim ? "true" : "false");
+    scrape_describe(scrape, describe_labels, node);
     return host;
 }
 
@@ -152,6 +159,8 @@ static void add_pods(struct totals *totals, const struct host *host, int variant
 {
     static const struct resource one_pod = {KNOWN(RESOURCE_PODS), 1};
 
+    VEC_EACH(pod, &host->pods)
+        __builtin_prefetch((const void *)&(*pod)->makeup);
     VEC_EACH(pod, &host->pods) {
         if ((variant & OF_DAEMONS) && !pod_is_daemon(*pod))
             continue;

@@ -70,27 +70,31 @@ static const char *owner_api_version(const struct owner *owner)
     return text_equal(owner->kind_name->text, "ReplicationController") ? "v1" : "";
 }
 
-static void add_owner(struct scrape *scrape, const struct pod *pod)
+static void add_owner_path(struct buf *path, const struct owner *owner, const char *namespace)
 {
-    SCOPED_BUF(path);
-
-    if (pod->owner) {
-        buf_printf(&path, "/apis/%s/namespaces/%s/", owner_api_version(pod->owner),
-                   atom_text(pod->meta.namespace));
-        for (const char *at = pod->owner->kind_name->text; *at; at++)
-            buf_add_char(&path, (char)tolower((unsigned char)*at));
-        buf_add_text(&path, "s/");
-        buf_add_text(&path, atom_text(pod->owner->name));
-    }
-    exposition_label(&scrape->labels, "owner", buf_text(&path));
+    buf_add_text(path, "/apis/");
+    buf_add_text(path, owner_api_version(owner));
+    buf_add_text(path, "/namespaces/");
+    buf_add_text(path, namespace);
+    buf_add_char(path, '/');
+    buf_add(path, owner->kind_name->text, owner->kind_name->length);
+    for (char *at = path->data + path->length - owner->kind_name->length; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    buf_add_text(path, "s/");
+    buf_add_text(path, atom_text(owner->name));
 }
 
-static void write_state(struct scrape *scrape, const void *object)
+static void add_owner(struct scrape *scrape, const struct pod *pod)
 {
-    static const char *const phases[] = {
-        [POD_PENDING] = "Pending", [POD_RUNNING] = "Running", [POD_SUCCEEDED] = "Succeeded",
-        [POD_FAILED] = "Failed",   [POD_UNKNOWN] = "Unknown",
-    };
+    buf_truncate(&scrape->text, 0);
+    if (pod->owner)
+        add_owner_path(&scrape->text, pod->owner, atom_text(pod->meta.namespace));
+    exposition_label(&scrape->labels, "owner", buf_text(&scrape->text));
+}
+
+/* `node_name` is an atom, or NULL. */
+static void describe_node(struct scrape *scrape, const void *node_name)
+{
     static const struct {
         const char *name;
         const struct atom *key;
@@ -101,23 +105,39 @@ static void write_state(struct scrape *scrape, const void *object)
         {"capacity_type", KNOWN(LABEL_CAPACITY_TYPE)},
         {"instance_type", KNOWN(LABEL_INSTANCE_TYPE)},
     };
-    const struct pod *pod = object;
     const struct object *node =
-        pod->node_name ? state_get(scrape->control->state, KIND_NODE, NULL, pod->node_name->text)
-                       : NULL;
+        node_name ? state_get(scrape->control->state, KIND_NODE, NULL, atom_text(node_name)) : NULL;
     struct buf *labels = &scrape->labels;
 
-    name_pod(scrape, pod);
-    add_owner(scrape, pod);
-    exposition_label(labels, "node", atom_text(pod->node_name));
+    exposition_label(labels, "node", atom_text(node_name));
     for (size_t i = 0; i < LENGTH(of_node); i++)
         exposition_label(labels, of_node[i].name,
                          node ? atom_text(labels_get(node->labels, of_node[i].key)) : "");
     exposition_label(labels, "managed", node && *pool_name_of(node) ? "true" : "false");
-    exposition_label(labels, "scheduled", pod->node_name ? "true" : "false");
-    exposition_label(labels, "phase", phases[pod->phase]);
-    exposition_label(labels, "ready", pod->ready ? "true" : "false");
+    exposition_label(labels, "scheduled", node_name ? "true" : "false");
+}
+
+static void write_state(struct scrape *scrape, const void *object)
+{
+    static const char *const phases[] = {
+        [POD_PENDING] = "Pending", [POD_RUNNING] = "Running", [POD_SUCCEEDED] = "Succeeded",
+        [POD_FAILED] = "Failed",   [POD_UNKNOWN] = "Unknown",
+    };
+    const struct pod *pod = object;
+
+    name_pod(scrape, pod);
+    add_owner(scrape, pod);
+    scrape_describe(scrape, describe_node, pod->node_name);
+    exposition_label(&scrape->labels, "phase", phases[pod->phase]);
+    exposition_label(&scrape->labels, "ready", pod->ready ? "true" : "false");
     scrape_sample(scrape, 1);
+}
+
+static bool may_be_starting(const void *object)
+{
+    const struct pod *pod = object;
+
+    return pod->phase == POD_PENDING || !pod->ready;
 }
 
 static void write_age(struct scrape *scrape, const struct pod *pod)
@@ -142,7 +162,7 @@ static void write_unstarted(struct scrape *scrape, const void *pod)
 
 const struct gauge POD_GAUGES[] = {
     {"karpenter_pods_state", "1 for each pod; the labels say where it is and how it does.",
-     KIND_POD, write_state},
+     KIND_POD, write_state, .passes_on = may_be_starting},
     {"karpenter_pods_unbound_time_seconds", "The age of a pod that has no node.", KIND_POD,
      write_unbound},
     {"karpenter_pods_unstarted_time_seconds", "The age of a pod that has yet to be Ready.",

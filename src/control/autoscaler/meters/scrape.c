@@ -3,6 +3,20 @@
 #include <ctype.h>
 
 #include "base/alloc.h"
+#include "base/hash.h"
+
+/* Objects lie all over the heap, so a scrape would spend most of its time waiting for memory. */
+enum {
+    FETCH_AHEAD = 8,
+    FETCH_BYTES = 320, /* a pod with its name */
+    CACHE_LINE = 64,
+};
+
+struct description {
+    scrape_describe_fn *describe;
+    const void *key;
+    const struct map_entry *labels;
+};
 
 struct pinned {
     const void **items;
@@ -15,7 +29,11 @@ struct opened {
     struct scrape scrape;
     const struct gauge *const *table;
     uint32_t next; /* among the gauge's objects */
+    uint32_t kept; /* of those before `next`, for the later gauges */
     struct pinned objects[KIND_COUNT];
+    struct arena arena;
+    struct table descriptions;
+    struct map texts; /* their labels, as keys */
 };
 
 void *scrape_open(const struct control *control, const struct map *warming,
@@ -38,10 +56,14 @@ void scrape_close(void *opened)
         vec_done(&own->objects[kind]);
     }
     buf_done(&own->scrape.labels);
+    buf_done(&own->scrape.text);
+    table_done(&own->descriptions);
+    map_done(&own->texts);
+    arena_done(&own->arena);
     free(own);
 }
 
-static const struct pinned *objects_of(struct opened *opened, enum kind kind)
+static struct pinned *objects_of(struct opened *opened, enum kind kind)
 {
     const struct state *state = opened->scrape.control->state;
     struct pinned *pinned = &opened->objects[kind];
@@ -49,11 +71,37 @@ static const struct pinned *objects_of(struct opened *opened, enum kind kind)
     if (pinned->taken)
         return pinned;
     pinned->taken = true;
-    STATE_EACH(struct object, object, state, kind) {
-        object_retain(object);
+    STATE_EACH(struct object, object, state, kind)
         vec_push(pinned, object);
+    for (uint32_t i = 0; i < pinned->count; i++) {
+        __builtin_prefetch(pinned->items[MIN(i + 2 * FETCH_AHEAD, pinned->count - 1)]);
+        object_retain(pinned->items[i]);
     }
     return pinned;
+}
+
+/* Returns false once the gauge has had all its objects. */
+static bool write_object(struct opened *own, const struct gauge *gauge)
+{
+    struct pinned *pinned = objects_of(own, gauge->kind);
+
+    if (own->next == pinned->count) {
+        pinned->count = own->kept;
+        return false;
+    }
+
+    const char *coming = pinned->items[MIN(own->next + FETCH_AHEAD, pinned->count - 1)];
+    const void *object = pinned->items[own->next];
+
+    for (size_t offset = 0; offset < FETCH_BYTES; offset += CACHE_LINE)
+        __builtin_prefetch(coming + offset);
+    gauge->write(&own->scrape, object);
+    pinned->items[own->next++] = NULL;
+    if (!gauge->passes_on || gauge->passes_on(object))
+        pinned->items[own->kept++] = object;
+    else
+        object_release(object);
+    return true;
 }
 
 bool scrape_write(void *opened, struct buf *out)
@@ -64,16 +112,55 @@ bool scrape_write(void *opened, struct buf *out)
 
     scrape->out = out;
     buf_truncate(&scrape->labels, 0);
-    if (gauge->kind == WHOLE_CACHE) {
+    if (gauge->kind == WHOLE_CACHE)
         gauge->write(scrape, NULL);
-    } else if (own->next < objects_of(own, gauge->kind)->count) {
-        gauge->write(scrape, own->objects[gauge->kind].items[own->next++]);
+    else if (write_object(own, gauge))
         return true;
-    }
-    own->next = 0;
+    own->next = own->kept = 0;
     scrape->announced = false;
     scrape->gauge = gauge[1].name ? gauge + 1 : *++own->table;
     return scrape->gauge != NULL;
+}
+
+static bool is_description(const void *item, const void *wanted)
+{
+    const struct description *a = item;
+    const struct description *b = wanted;
+
+    return a->key == b->key && a->describe == b->describe;
+}
+
+static const struct map_entry *work_out(struct opened *own, const struct description *description)
+{
+    struct buf *labels = &own->scrape.labels;
+    struct buf so_far = *labels;
+
+    *labels = (struct buf){0};
+    description->describe(&own->scrape, description->key);
+
+    const struct map_entry *text = map_entry_for(&own->texts, buf_text(labels), labels->length);
+
+    buf_done(labels);
+    *labels = so_far;
+    return text;
+}
+
+void scrape_describe(struct scrape *scrape, scrape_describe_fn *describe, const void *key)
+{
+    struct opened *own = CONTAINER_OF(scrape, struct opened, scrape);
+    struct description wanted = {describe, key};
+    uint64_t hash = hash_mix(0, (uintptr_t)key);
+    struct description *found = table_find(&own->descriptions, hash, is_description, &wanted);
+
+    if (!found) {
+        wanted.labels = work_out(own, &wanted);
+        found = arena_copy(&own->arena, &wanted, 1, sizeof(wanted));
+        table_add(&own->descriptions, hash, found);
+    }
+    if (!found->labels->key_length)
+        return;
+    buf_separate(&scrape->labels, ",");
+    buf_add(&scrape->labels, found->labels->key, found->labels->key_length);
 }
 
 void scrape_sample(struct scrape *scrape, double value)
@@ -86,13 +173,12 @@ void scrape_sample(struct scrape *scrape, double value)
 
 void scrape_resources(struct scrape *scrape, struct resources resources)
 {
-    SCOPED_BUF(type);
     size_t length = scrape->labels.length;
 
     VEC_EACH(resource, &resources) {
-        buf_truncate(&type, 0);
-        resource_type_add(&type, resource->name);
-        exposition_label(&scrape->labels, "resource_type", buf_text(&type));
+        buf_truncate(&scrape->text, 0);
+        resource_type_add(&scrape->text, resource->name);
+        exposition_label(&scrape->labels, "resource_type", buf_text(&scrape->text));
         scrape_sample(scrape, resource_metric_value(resource));
         buf_truncate(&scrape->labels, length);
     }
@@ -105,8 +191,9 @@ double scrape_seconds_since(const struct scrape *scrape, int64_t then_ms)
 
 void resource_type_add(struct buf *out, const struct atom *name)
 {
-    for (const char *at = name->text; *at; at++)
-        buf_add_char(out, (char)(*at == '-' ? '_' : tolower((unsigned char)*at)));
+    buf_add(out, name->text, name->length);
+    for (char *at = out->data + out->length - name->length; *at; at++)
+        *at = (char)(*at == '-' ? '_' : tolower((unsigned char)*at));
 }
 
 double resource_metric_value(const struct resource *resource)

@@ -15,6 +15,7 @@ struct scrape {
     const struct gauge *gauge; /* being written */
     struct buf *out;
     struct buf labels; /* empty when an object's turn begins */
+    struct buf text;   /* for a writer's own use */
     bool announced;    /* the gauge's header has been written */
 };
 
@@ -27,6 +28,9 @@ struct gauge {
     enum kind kind;
     void (*write)(struct scrape *scrape, const void *object);
     int variant; /* for a `write` that serves several gauges */
+
+    /* If set, the later gauges of this kind get only the objects for which it holds. */
+    bool (*passes_on)(const void *object);
 };
 
 /* Each ends with a gauge without a name. */
@@ -41,6 +45,12 @@ void *scrape_open(const struct control *control, const struct map *warming,
                   const struct gauge *const *tables);
 bool scrape_write(void *opened, struct buf *out);
 void scrape_close(void *opened);
+
+typedef void scrape_describe_fn(struct scrape *scrape, const void *key);
+
+/* Adds the labels that `describe` adds for `key`: an object, or what one holds. They are worked out
+ * once in a scrape, and equal ones are kept once. */
+void scrape_describe(struct scrape *scrape, scrape_describe_fn *describe, const void *key);
 
 /* Writes a line of the current gauge, with the labels so far. */
 void scrape_sample(struct scrape *scrape, double value);
