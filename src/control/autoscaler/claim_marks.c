@@ -1,5 +1,6 @@
 /* Keeps a NodeClaim's Consolidatable and Drifted conditions, which are True or absent. */
 #include "base/text.h"
+#include "control/autoscaler/backlog.h"
 #include "control/autoscaler/fleet.h"
 #include "solve/candidacy.h"
 #include "solve/drift.h"
@@ -68,6 +69,8 @@ static int64_t reconcile(struct task *task)
     int64_t quiet_ms = mark_consolidatable(&edit, claim, pool);
     int64_t recheck_ms = mark_drifted(&edit, task, claim, pool);
 
+    if (edit.changed && backlog_is_full(task))
+        return edit.now_ms + BACKLOG_RETRY_MS;
     status_write(&edit, task);
     return MIN(quiet_ms, recheck_ms);
 }

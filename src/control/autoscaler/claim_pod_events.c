@@ -3,6 +3,7 @@
  * Writes are 10 s apart, but an event in between is put off, not dropped, and it is not put off
  * where the claim could turn Consolidatable meanwhile. */
 #include "base/alloc.h"
+#include "control/autoscaler/backlog.h"
 #include "control/autoscaler/fleet.h"
 
 #define GAP_MS (10 * SECOND_MS)
@@ -97,6 +98,8 @@ static int64_t reconcile(struct task *task)
 
     if (edit.now_ms < write_ms)
         return write_ms;
+    if (backlog_is_full(task))
+        return edit.now_ms + BACKLOG_RETRY_MS;
     json_set_string(status_fields(&edit), "lastPodEventTime", time_format(*at_ms).text);
     if (pool && pool->disruption.consolidate_after_ms > edit.now_ms - MIN(*at_ms, edit.now_ms))
         status_remove(&edit, CONDITION_CONSOLIDATABLE);

@@ -14,6 +14,7 @@
 
 #define LIST_KEY "(list)"
 #define LIST_PERIOD_MS (30 * SECOND_MS)
+#define PERIOD_PER_INSTANCE_MS 60 /* if that makes it longer: EC2 describes each in kilobytes */
 #define SECOND_LOOK_MS (10 * SECOND_MS)
 #define LEAST_AGE_MS (30 * SECOND_MS)
 #define FEW_LEAKS 2
@@ -115,9 +116,10 @@ static void find_leaks(struct controller *controller, const struct provider_repl
     struct map *leaks = map_new_in(arena);
     uint32_t ready = 0;
 
-    collector->list_ms = now_ms + LIST_PERIOD_MS;
     collector->listed = reply->count;
     collector->unexplained = 0;
+    collector->list_ms =
+        now_ms + MAX(LIST_PERIOD_MS, (int64_t)reply->count * PERIOD_PER_INSTANCE_MS);
     for (uint32_t i = 0; i < reply->count; i++) {
         const struct instance_ref *ref = &reply->instances[i].ref;
         const struct node *node = node_of(state, ref);

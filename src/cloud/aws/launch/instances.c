@@ -214,7 +214,7 @@ struct operation *aws_instances_list(struct aws_instances *instances, provider_r
     aws_add_filter(parameters, "tag-key", TAG_NODE_CLASS);
 
     /* A page is held whole while it is read, and an instance takes several kilobytes. */
-    json_set_int(parameters, "MaxResults", 250);
+    json_set_int(parameters, "MaxResults", 100);
     request->began_ms = platform_monotonic_ms(instances->aws->platform);
     request->step = aws_call(instances->aws->client, &call, on_page, request);
     return &request->operation;
