@@ -117,6 +117,7 @@ bench: all
 	part bench.steering; \
 	part bench.scale_in; \
 	part bench.scheduler; \
+	part bench.scale; \
 	part bench.clusters; \
 	part bench.karpenter $(if $(KARPENTER),--karpenter "$(KARPENTER:~/%=$(HOME)/%)"); \
 	part bench.churn $(if $(CHURN_MINUTES),--minutes $(CHURN_MINUTES)); \
