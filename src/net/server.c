@@ -16,12 +16,15 @@
 #include "base/alloc.h"
 #include "base/list.h"
 #include "base/map.h"
+#include "base/time.h"
+#include "net/visitors.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
+#define PATIENCE_MS MINUTE_MS
 
 enum {
     REQUEST_LIMIT = 32 << 10,
-    TIMEOUT_SECONDS = 30,
+    SILENCE_SECONDS = 30,
     BACKLOG = 128,
     STREAM_LIMIT = 16
 };
@@ -33,6 +36,7 @@ struct route {
 
 struct server {
     struct evhttp *http;
+    struct visitors *visitors;
     struct map routes;
     int port;
     struct tls_server *tls;
@@ -82,11 +86,10 @@ static void answer(struct server_exchange *exchange, const struct server_respons
 }
 
 /* A connection that fails lets go of its request, and one that the server closes frees it. */
-static void on_stream_closed(struct evhttp_connection *connection, void *context)
+static void on_stream_closed(void *context)
 {
     struct server_exchange *exchange = context;
 
-    (void)connection;
     if (!evhttp_request_get_connection(exchange->wire))
         evhttp_send_reply_end(exchange->wire);
     exchange_free(exchange);
@@ -107,7 +110,7 @@ static void send_piece(struct server_exchange *exchange, struct buf *text)
     evbuffer_free(piece);
     if (more)
         return;
-    evhttp_connection_set_closecb(evhttp_request_get_connection(wire), NULL, NULL);
+    visitors_watch(exchange->server->visitors, evhttp_request_get_connection(wire), NULL, NULL);
     evhttp_send_reply_end(wire);
     exchange_free(exchange);
 }
@@ -132,7 +135,7 @@ static void begin_stream(struct server_exchange *exchange, struct server_respons
     } else {
         list_append(&exchange->server->streams, &exchange->link);
         add_headers(exchange, response);
-        evhttp_connection_set_closecb(connection, on_stream_closed, exchange);
+        visitors_watch(exchange->server->visitors, connection, on_stream_closed, exchange);
         evhttp_send_reply_start(exchange->wire, response->status, NULL);
         send_piece(exchange, &response->body);
     }
@@ -186,6 +189,7 @@ static void on_request(struct evhttp_request *wire, void *context)
                     evhttp_request_get_command(wire) == EVHTTP_REQ_HEAD, bearer_token(wire)},
     };
     list_append(&server->exchanges, &exchange->link);
+    visitors_hear(server->visitors, evhttp_request_get_connection(wire));
     if (server->tls) {
         struct bufferevent *stream =
             evhttp_connection_get_bufferevent(evhttp_request_get_connection(wire));
@@ -199,13 +203,18 @@ static void on_request(struct evhttp_request *wire, void *context)
         server_admit(exchange);
 }
 
-static struct bufferevent *new_tls_stream(struct event_base *base, void *tls)
+static struct bufferevent *new_stream(struct event_base *base, void *context)
 {
-    struct bufferevent *stream = bufferevent_openssl_socket_new(
-        base, -1, tls_server_accept(tls), BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE);
+    struct server *server = context;
+    struct bufferevent *stream =
+        server->tls
+            ? bufferevent_openssl_socket_new(base, -1, tls_server_accept(server->tls),
+                                             BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE)
+            : bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
 
     if (!stream) /* libevent would fall back on plain HTTP */
         abort();
+    visitors_greet(server->visitors, stream);
     return stream;
 }
 
@@ -271,15 +280,20 @@ struct server *server_new(struct loop *loop, const struct server_options *option
 
     *server = (struct server){
         .http = evhttp_new(loop_event_base(loop)), .port = port_of(listener), .tls = options->tls};
-    if (!server->http || evhttp_accept_socket(server->http, listener) != 0)
+
+    struct evhttp_bound_socket *bound =
+        server->http ? evhttp_accept_socket_with_handle(server->http, listener) : NULL;
+
+    if (!bound)
         abort();
+    server->visitors = visitors_new(loop_event_base(loop), evhttp_bound_socket_get_listener(bound),
+                                    options->patience_ms ? options->patience_ms : PATIENCE_MS);
     evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(server->http, REQUEST_LIMIT);
     evhttp_set_max_body_size(server->http, REQUEST_LIMIT);
-    evhttp_set_timeout(server->http, TIMEOUT_SECONDS);
+    evhttp_set_timeout(server->http, SILENCE_SECONDS);
     evhttp_set_gencb(server->http, on_request, server);
-    if (server->tls)
-        evhttp_set_bevcb(server->http, new_tls_stream, server->tls);
+    evhttp_set_bevcb(server->http, new_stream, server);
     return server;
 }
 
@@ -293,6 +307,7 @@ void server_free(struct server *server)
                &(struct server_response){HTTP_SERVUNAVAIL, PLAIN_TEXT});
     }
     evhttp_free(server->http); /* which ends the streams */
+    visitors_free(server->visitors);
     map_done_with(&server->routes, free);
     free(server);
 }

@@ -38,6 +38,7 @@ struct server_options {
     int port;               /* 0 picks a free one */
     bool share_port;        /* with other processes that do the same */
     struct tls_server *tls; /* NULL for plain HTTP; it must outlive the server */
+    int64_t patience_ms;    /* for a request to arrive, or an answer to be taken; 0 for a minute */
 };
 
 /* Returns NULL on an error. */
