@@ -8,6 +8,7 @@
 #include "kube/admission.h"
 #include "kube/clock.h"
 #include "kube/protobuf_list.h"
+#include "kube/server_json.h"
 #include "kube/wire.h"
 #include "net/pace.h"
 
@@ -152,7 +153,8 @@ static struct json *interpret(const struct call *call, const struct http_respons
     if (success && call->data)
         return NULL;
 
-    struct json *object = json_parse(buf_text(&response->body), response->body.length, &error);
+    struct json *object =
+        server_json_parse(buf_text(&response->body), response->body.length, &error);
 
     if (!object && call->takes_protobuf)
         object = protobuf_status(buf_text(&response->body), response->body.length);

@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "kube/server_json.h"
+
 /* One call's input. What lies from `kept` to `at` has been scanned but not yet copied. */
 struct scan {
     struct splitter *splitter;
@@ -156,7 +158,7 @@ bool splitter_next(struct splitter *splitter, const char **cursor, const char *e
         return error_set(err, ERROR_INVALID, "the reply is not JSON");
     if (!whole)
         return true;
-    *out = json_parse(splitter->unit.data, splitter->unit.length, err);
+    *out = server_json_parse(splitter->unit.data, splitter->unit.length, err);
     buf_truncate(&splitter->unit, 0);
     return *out != NULL;
 }

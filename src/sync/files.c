@@ -261,6 +261,7 @@ static bool add_object_take(const struct source *source, struct json *json, stru
         .name = json_string_or(json_at(json, "metadata.name"), ""),
         .file = source->name,
         .line = json_line(json),
+        .live = source->ready_made && !files->editing,
         .json = json,
     };
 

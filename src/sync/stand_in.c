@@ -9,6 +9,13 @@
 
 #define PATHS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define PROTECTED "\"metadata\":{\"annotations\":{\"" ANNOTATION_DO_NOT_DISRUPT "\":\"true\"}}"
+#define TEMPLATE "spec.template.spec."
+
+/* It selects, offers and asks for nothing. */
+#define BLANK                                                                   \
+    {                                                                           \
+        "{\"spec\":{}}", PATHS("metadata.labels"), PATHS("metadata.generation") \
+    }
 
 struct recipe {
     const char *caution;
@@ -35,6 +42,25 @@ static const struct recipe recipes[KIND_COUNT] = {
     [KIND_DISRUPTION_BUDGET] = {"{\"spec\":{\"selector\":{},\"maxUnavailable\":0},"
                                 "\"status\":{\"disruptionsAllowed\":0}}",
                                 PATHS("metadata.labels"), PATHS("spec.selector")},
+
+    /* Whatever a namespace's user can write has a stand-in, so that none holds up the cluster. */
+    [KIND_DAEMON_SET] = {"{\"spec\":{\"template\":{\"spec\":{}}}}", PATHS("metadata.labels"),
+                         PATHS(TEMPLATE "containers", TEMPLATE "initContainers",
+                               TEMPLATE "overhead", TEMPLATE "resources", TEMPLATE "tolerations",
+                               TEMPLATE "nodeSelector", TEMPLATE "affinity", TEMPLATE "hostNetwork",
+                               TEMPLATE "priorityClassName", "spec.template.metadata.labels")},
+    [KIND_VOLUME_CLAIM] = {"{\"status\":{\"phase\":\"Lost\"}}", PATHS("spec.volumeName"),
+                           PATHS("spec.storageClassName", "spec.accessModes")},
+    [KIND_SERVICE] = BLANK,
+    [KIND_REPLICA_SET] = BLANK,
+    [KIND_REPLICATION_CONTROLLER] = BLANK,
+    [KIND_STATEFUL_SET] = BLANK,
+    [KIND_STORAGE_CAPACITY] = BLANK,
+    [KIND_CAPACITY_BUFFER] = BLANK,
+    [KIND_POD_TEMPLATE] = BLANK,
+    [KIND_SCALABLE_DEPLOYMENT] = BLANK,
+    [KIND_SCALABLE_REPLICA_SET] = BLANK,
+    [KIND_SCALABLE_STATEFUL_SET] = BLANK,
 };
 
 static void copy_field(struct json *to, const struct json *from, const char *path)

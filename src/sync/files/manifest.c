@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "codec/decode.h"
 #include "codec/field.h"
+#include "sync/stand_in.h"
 
 static char *make_key(const char *kind_name, const char *namespace, const char *name)
 {
@@ -107,8 +108,14 @@ void *manifest_decode(struct files *files, const struct manifest *manifest, enum
 
         error_set(err, inner.kind, "%s%s%s", path ? path : "", path ? "." : "",
                   fault ? fault + strlen(": ") : inner.text);
-        manifest_blame(manifest, err);
-        return NULL;
+        if (manifest->live)
+            object = stand_in_decode(state_interner(files->state), kind, json);
+        if (!object) {
+            manifest_blame(manifest, err);
+            return NULL;
+        }
+        manifest_warn(files, manifest, "%s; it is treated with caution", err->text);
+        *err = (struct error){0};
     }
     if (kind == KIND_POD)
         ((struct pod *)object)->unschedulable = !((struct pod *)object)->node_name;

@@ -25,6 +25,7 @@ struct manifest {
     const char *name;
     const char *file;
     int line;
+    bool live;         /* it comes from the cluster, so the user may be unable to correct it */
     bool edited;       /* it takes the place of an earlier or a live object */
     struct json *json; /* NULL once it is in the state, or a later one has replaced it */
 };

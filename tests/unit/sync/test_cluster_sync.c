@@ -2,8 +2,10 @@
 #include <string.h>
 
 #include "base/time.h"
+#include "codec/decode.h"
 #include "model/pool.h"
 #include "sync/rig.h"
+#include "sync/stand_in.h"
 
 static int count_in_log(struct rig *rig, const char *text)
 {
@@ -128,6 +130,25 @@ static void an_unreadable_budget_blocks_its_namespace(void **in)
         disruption_budget_covers(budget, state_get_key(rig->state, KIND_POD, "default/web")));
 }
 
+static void nothing_in_a_namespace_makes_the_view_stale(void **in)
+{
+    static const char text[] = "{\"metadata\":{\"name\":\"a\",\"namespace\":\"b\"},\"spec\":7}";
+    struct rig *rig = *in;
+    struct error err;
+    AUTO_JSON struct json *odd = json_parse(text, sizeof(text) - 1, &err);
+
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        if (!api_kind_of(kind)->namespaced)
+            continue;
+
+        struct object *stand_in = stand_in_decode(state_interner(rig->state), kind, odd);
+
+        if (!stand_in)
+            fail_msg("%s has no stand-in", kind_name(kind));
+        object_release(stand_in);
+    }
+}
+
 static void an_unreadable_claim_keeps_its_last_version_and_makes_the_view_stale(void **in)
 {
     struct rig *rig = *in;
@@ -157,6 +178,7 @@ int main(void)
         RIG_TEST(an_optional_class_may_lack_its_crd),
         RIG_TEST(an_unreadable_pod_protects_its_node_and_stalls_nothing),
         RIG_TEST(an_unreadable_budget_blocks_its_namespace),
+        RIG_TEST(nothing_in_a_namespace_makes_the_view_stale),
         RIG_TEST(an_unreadable_claim_keeps_its_last_version_and_makes_the_view_stale),
     };
 
