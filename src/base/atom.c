@@ -11,12 +11,18 @@ static bool has_text(const void *item, const void *text)
     return strcmp(((const struct atom *)item)->text, text) == 0;
 }
 
+/* One object can bring a hundred thousand texts. */
+static uint64_t hash_of(const char *text)
+{
+    return hash_bytes_secretly(text, strlen(text));
+}
+
 void atom_pool_init(struct atom_pool *atoms, const struct atom *constants, size_t count)
 {
     *atoms = (struct atom_pool){.pool.destroy = free};
     for (size_t i = 0; i < count; i++) {
         assert(!atom_find(atoms, constants[i].text));
-        shared_pool_add(&atoms->pool, hash_text(constants[i].text), (void *)&constants[i]);
+        shared_pool_add(&atoms->pool, hash_of(constants[i].text), (void *)&constants[i]);
     }
 }
 
@@ -28,7 +34,7 @@ void atom_pool_done(struct atom_pool *atoms)
 const struct atom *atom_intern(struct atom_pool *atoms, const char *text)
 {
     size_t length = strlen(text);
-    uint64_t hash = hash_bytes(text, length);
+    uint64_t hash = hash_bytes_secretly(text, length);
     struct atom *atom = shared_pool_find(&atoms->pool, hash, has_text, text);
 
     if (atom)
@@ -49,7 +55,7 @@ const struct atom *atom_intern_in(struct atom_pool *atoms, struct arena *arena, 
 
 const struct atom *atom_find(const struct atom_pool *atoms, const char *text)
 {
-    return table_find(&atoms->pool.table, hash_text(text), has_text, text);
+    return table_find(&atoms->pool.table, hash_of(text), has_text, text);
 }
 
 const char *atom_text(const struct atom *atom)

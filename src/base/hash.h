@@ -1,4 +1,4 @@
-/* Hashing for in-memory tables. The values are the same on every run. */
+/* Hashing for in-memory tables. Unless it says otherwise, a value is the same on every run. */
 #pragma once
 
 #include "base/macros.h"
@@ -14,3 +14,7 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 
 uint64_t hash_bytes(const void *bytes, size_t length);
 uint64_t hash_text(const char *text);
+
+/* Differs from run to run, so that nobody can choose texts that collide. For a table that users can
+ * fill at little cost, and whose order shows nowhere. */
+uint64_t hash_bytes_secretly(const void *bytes, size_t length);

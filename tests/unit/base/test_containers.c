@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "base/arena_room.h"
+#include "base/atom.h"
 #include "base/bitset.h"
 #include "base/buf.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/rng.h"
 #include "support/test.h"
@@ -174,6 +176,35 @@ static void bitsets_cross_word_boundaries(void **state)
     assert_int_equal(bitset_count(full, 3), 2);
 }
 
+static uint32_t longest_run(const struct table *table)
+{
+    uint32_t longest = 0;
+
+    for (uint32_t i = 0, run = 0; i < table->capacity; i++) {
+        run = table->items[i] ? run + 1 : 0;
+        longest = MAX(longest, run);
+    }
+    return longest;
+}
+
+static void texts_that_are_chosen_to_collide_are_scattered(void **state)
+{
+    const uint32_t count = 512;
+    struct atom_pool atoms;
+    struct arena arena = {0};
+    char text[16];
+
+    atom_pool_init(&atoms, NULL, 0);
+    for (uint32_t i = 0; atoms.pool.table.count < count; i++) {
+        snprintf(text, sizeof(text), "%u", i);
+        if (hash_text(text) % 1024 < 8)
+            atom_intern_in(&atoms, &arena, text);
+    }
+    assert_in_range(longest_run(&atoms.pool.table), 1, count / 2);
+    arena_done(&arena);
+    atom_pool_done(&atoms);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +214,7 @@ int main(void)
         cmocka_unit_test(deferred_calls_run_once_newest_first),
         cmocka_unit_test(the_room_that_was_used_is_enough),
         cmocka_unit_test(bitsets_cross_word_boundaries),
+        cmocka_unit_test(texts_that_are_chosen_to_collide_are_scattered),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
