@@ -29,6 +29,7 @@ struct reader {
     void *context;
     struct error *err;
     bool strict; /* a repeated key is an error */
+    int most_aliased_mib;
 
     yaml_parser_t parser;
     yaml_event_t event;
@@ -158,9 +159,9 @@ static struct json *read_scalar(struct reader *reader)
 static bool count_copy(struct reader *reader, size_t bytes)
 {
     reader->aliased_bytes += bytes;
-    return reader->aliased_bytes <= (size_t)YAML_MAX_ALIASED_MIB << 20 ||
+    return reader->aliased_bytes <= (size_t)reader->most_aliased_mib << 20 ||
            error_set(reader->err, ERROR_INVALID, "line %d: aliases expand to more than %d MiB",
-                     event_line(reader), YAML_MAX_ALIASED_MIB);
+                     event_line(reader), reader->most_aliased_mib);
 }
 
 static struct json *read_alias(struct reader *reader, int depth)
@@ -498,8 +499,10 @@ static bool read_stream(struct reader reader, const char *text, size_t length)
 bool yaml_parse_each(const char *text, size_t length, yaml_document_fn *visit, void *context,
                      struct error *err)
 {
-    return read_stream((struct reader){.visit = visit, .context = context, .err = err}, text,
-                       length);
+    struct reader reader = {
+        .visit = visit, .context = context, .err = err, .most_aliased_mib = YAML_MAX_ALIASED_MIB};
+
+    return read_stream(reader, text, length);
 }
 
 static bool keep_only(void *context, struct json *document, struct error *err)
@@ -521,6 +524,8 @@ static struct json *parse_only(const char *text, size_t length, bool strict, str
     struct reader reader = {
         .visit = keep_only, .context = (void *)&only, .err = err, .strict = strict};
 
+    /* A running tenon reads such documents from Secrets, so a short one must stay small. */
+    reader.most_aliased_mib = (int)MIN(1 + (length >> 14), YAML_MAX_ALIASED_MIB);
     if (read_stream(reader, text, length))
         return only ? only : json_new_null();
     json_free(only);

@@ -156,3 +156,18 @@ def test_karpenters_examples_render(testdata):
     assert specs
     for spec in specs:
         assert template(None, claim(), **spec)["ImageId"] == "ami-1"
+
+
+@pytest.mark.parametrize(
+    ("family", "own"),
+    [
+        ("Bottlerocket", "token = 12secret"),
+        ("Bottlerocket", "token = 99999999999999999999912"),
+        ("Bottlerocket", "token = true12"),
+        ("AL2023", "apiVersion: node.eks.aws/v1alpha1\npassword: *12secret"),
+    ],
+)
+def test_a_syntax_error_quotes_no_value(family, own):
+    error = refusal(family, userData=own)
+    assert "malformed" in error
+    assert "12" not in error

@@ -301,6 +301,20 @@ static void problems_name_the_secret_and_quote_none_of_it(void **state)
                         "Secret fleet/c0-kubeconfig: its value is not valid YAML");
 }
 
+static void a_kubeconfigs_aliases_cannot_fill_memory(void **state)
+{
+    struct rig *rig = *state;
+    SCOPED_BUF(text);
+
+    buf_add_text(&text, "a0: &a0 [1, 1, 1, 1]\n");
+    for (int i = 0; i < 7; i++)
+        buf_printf(&text, "a%d: &a%d [*a%d, *a%d, *a%d, *a%d]\n", i + 1, i + 1, i, i, i, i);
+    run(rig, 2 * SECOND_MS);
+    send_secret(rig, "ADDED", 0, buf_text(&text));
+    run(rig, MINUTE_MS);
+    assert_contains(workload_probe(rig->workloads, FIRST).problem, "not valid YAML");
+}
+
 static void a_kubeconfig_may_name_no_file_and_no_program(void **state)
 {
     static const char *const CASES[][3] = {
@@ -431,6 +445,7 @@ int main(void)
         TEST(a_broken_watch_makes_the_view_stale),
         TEST(problems_name_the_secret_and_quote_none_of_it),
         TEST(a_kubeconfig_may_name_no_file_and_no_program),
+        TEST(a_kubeconfigs_aliases_cannot_fill_memory),
         TEST(a_new_kubeconfig_replaces_the_connection),
         TEST(writes_need_the_management_clusters_lease),
         TEST(pods_are_followed_only_for_drains),

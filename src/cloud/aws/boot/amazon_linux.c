@@ -26,7 +26,11 @@ static const char *media_type_of(const char *text, bool has_nodeadm, struct erro
     AUTO_JSON struct json *document = yaml_parse(text, strlen(text), &fault);
 
     if (!document && strstr(text, NODE_CONFIG_GROUP "/")) {
-        error_set(err, ERROR_INVALID, "malformed NodeConfig: %s", fault.text);
+        /* What reads as an unknown alias may be a password. */
+        int shown = (int)strcspn(fault.text, "*");
+
+        error_set(err, ERROR_INVALID, "malformed NodeConfig: %.*s%s", shown, fault.text,
+                  fault.text[shown] ? "is not usable" : "");
         return NULL;
     }
     return json_get(document, "apiVersion") || json_get(document, "kind") ? TYPE_NODE_CONFIG

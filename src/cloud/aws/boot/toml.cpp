@@ -114,6 +114,14 @@ bool check_keys(const toml::node &node, struct error *err)
 
 } // namespace
 
+/* The parser quotes what it saw, which may be a secret. */
+static std::string without_quotation(std::string_view description)
+{
+    size_t end = std::min(description.find(", saw"), description.find('\''));
+
+    return std::string(description.substr(0, end)) + (end == description.npos ? "" : "...");
+}
+
 bool toml_overlay(const char *text, const json *over, const char *const *shared, buf *out,
                   struct error *err)
 {
@@ -122,7 +130,7 @@ bool toml_overlay(const char *text, const json *over, const char *const *shared,
     if (!parsed)
         return error_set(err, ERROR_INVALID, "line %u: malformed TOML: %s",
                          parsed.error().source().begin.line,
-                         std::string(parsed.error().description()).c_str());
+                         without_quotation(parsed.error().description()).c_str());
     if (!overlay(parsed.table(), over, shared, err) || !check_keys(parsed.table(), err))
         return false;
 
