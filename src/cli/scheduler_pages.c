@@ -107,15 +107,19 @@ static const char *unit_of(const char *resource)
     return text_starts_with(resource, "attachable-volumes-") ? "integer" : "";
 }
 
+#define MOST_OTHER_RESOURCES 16 /* a pod may make up any number of names */
+
 static void set_requests(struct metric *family, const struct pod *pod)
 {
     char priority[16];
+    int others = 0;
 
     snprintf(priority, sizeof(priority), "%" PRId32, pod->class->priority);
     VEC_EACH(request, &pod->class->requests) {
         const char *resource = request->name->text;
+        bool usual = text_equal(resource, "cpu") || text_equal(resource, "memory");
 
-        if (!text_equal(resource, "pods"))
+        if (!text_equal(resource, "pods") && (usual || others++ < MOST_OTHER_RESOURCES))
             metric_set(family,
                        METRIC_LABELS(atom_text(pod->meta.namespace), atom_text(pod->node_name),
                                      pod->meta.name, priority, resource,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "codec/parts.h"
 #include "model/names.h"
+#include "model/orders.h"
 
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
@@ -40,17 +41,6 @@ static void *keep_unique(struct decoder *d, void *items, uint32_t *count, size_t
             memmove(bytes + kept++ * size, bytes + i * size, size);
     *count = kept;
     return kept ? arena_copy(d->arena, items, kept, size) : NULL;
-}
-
-static int compare_tolerations(const void *a, const void *b)
-{
-    const struct toleration *left = a;
-    const struct toleration *right = b;
-    int order = atom_compare(left->key, right->key);
-
-    if (!order)
-        order = atom_compare(left->value, right->value);
-    return order ? order : COMPARE(left->effect, right->effect);
 }
 
 static void add_toleration(struct decoder *d, const struct json *json, struct toleration_list *list)
@@ -104,20 +94,8 @@ static void tolerations_decode(struct decoder *d, const struct pod_source *sourc
     if (source->daemon_template)
         add_daemon_tolerations(d, field_bool(d, source->spec, "hostNetwork"), &list);
     class->tolerations.items = keep_unique(d, list.all.items, &list.all.count,
-                                           sizeof(struct toleration), compare_tolerations);
+                                           sizeof(struct toleration), toleration_compare);
     class->tolerations.count = list.all.count;
-}
-
-static int compare_ports(const void *a, const void *b)
-{
-    const struct host_port *left = a;
-    const struct host_port *right = b;
-
-    if (left->port != right->port)
-        return COMPARE(left->port, right->port);
-    if (left->protocol != right->protocol)
-        return COMPARE(left->protocol, right->protocol);
-    return atom_compare(left->ip, right->ip);
 }
 
 static void add_ports(struct decoder *d, const struct json *container, bool host_network,
@@ -156,8 +134,8 @@ static void host_ports_decode(struct decoder *d, const struct json *spec, struct
             add_ports(d, container, host_network, &list);
     JSON_EACH(container, field_objects(d, spec, "containers"))
         add_ports(d, container, host_network, &list);
-    class->host_ports.items =
-        keep_unique(d, list.all.items, &list.all.count, sizeof(struct host_port), compare_ports);
+    class->host_ports.items = keep_unique(d, list.all.items, &list.all.count,
+                                          sizeof(struct host_port), host_port_compare);
     class->host_ports.count = list.all.count;
 }
 
@@ -330,6 +308,7 @@ void pod_class_decode(struct decoder *d, const struct pod_source *source, struct
         shared_retain(pod->target_node);
         shared_give(pod_arena, pod->target_node);
     }
+    pod_class_limit(d, &draft, pod->node_name && !source->daemon_template);
     d->arena = pod_arena;
     pod->class = pod_class_intern_take(d->interner, &draft);
     shared_give(pod_arena, pod->class);

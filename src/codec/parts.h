@@ -78,6 +78,11 @@ void pod_class_decode(struct decoder *d, const struct pod_source *source, struct
 /* Sets a class's `disks` and `unplannable`. There must be no objection pending. */
 void inline_disks_decode(struct decoder *d, const struct json *spec, struct pod_class *class);
 
+/* pod_limits.c */
+
+/* Refuses a class whose rules are past a limit, and drops those rules. Its requests stay. */
+void pod_class_limit(struct decoder *d, struct pod_class *class, bool bound);
+
 /* Each kind's own fields. `object` is that kind's struct, with `meta` decoded. */
 
 struct kind_source {

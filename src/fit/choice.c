@@ -4,7 +4,12 @@
 #include "fit/world.h"
 
 enum {
-    MOST_VARIANTS = 4096
+    MOST_VARIANTS = 4096,
+
+    /* Once a world's choices weigh this much, which is some 50 MiB, each gets few variants. */
+    MOST_WEIGHT = 300 * 1000,
+    BARE_WEIGHT = 12,
+    FEW_VARIANTS = 32,
 };
 
 bool requirement_overrides(const struct requirement *own, const struct requirement *by_default)
@@ -130,6 +135,7 @@ static struct choice *choice_new(struct world *world, const struct choice_spec *
     struct choice *choice = ARENA_NEW(arena, struct choice);
 
     choice->index = world->choice_count++;
+    world->choice_weight += BARE_WEIGHT + spec->own.count + spec->other.count;
     choice->unpinned = choice;
     choice->spec = *spec;
     choice->spec.own = canonical(spec->own, arena);
@@ -184,14 +190,14 @@ const struct choice *choice_pin(struct world *world, const struct choice *choice
         return *slot;
 
     struct choice_spec spec = choice->spec;
+    SCOPED_ARENA(scratch);
+    struct requirement *added = ARENA_ARRAY(&scratch, struct requirement, count);
 
     for (uint32_t i = 0; i < count; i++) {
-        struct requirement pin =
-            requirement_in(arena, pins[i].key, &pins[i].value, !!pins[i].value);
-
-        pin.may_be_absent = !pins[i].value;
-        spec.other = requirements_intersect(arena, spec.other, (struct requirements){&pin, 1});
+        added[i] = requirement_in(arena, pins[i].key, &pins[i].value, !!pins[i].value);
+        added[i].may_be_absent = !pins[i].value;
     }
+    spec.other = requirements_intersect(arena, spec.other, requirements_make(arena, added, count));
 
     struct choice *pinned = choice_new(world, &spec);
 
@@ -242,22 +248,55 @@ static struct atoms values_of(const struct world *world, const struct choice *ch
     return (struct atoms){values.items, values.count};
 }
 
+struct pin_list {
+    VEC(struct label) all;
+};
+
+static uint32_t most_variants(const struct world *world)
+{
+    return world->choice_weight < MOST_WEIGHT ? MOST_VARIANTS : FEW_VARIANTS;
+}
+
 static void add_variants(struct world *world, struct choices *variants, const struct choice *choice,
-                         struct atoms keys)
+                         struct atoms keys, const struct pin_list *fixed)
 {
     SCOPED_ARENA(scratch);
 
     if (!keys.count) {
+        if (fixed->all.count)
+            choice = choice_pin(world, choice, fixed->all.items, fixed->all.count);
         vec_push_in(world->arena, variants, choice);
         return;
     }
 
     struct atoms values = values_of(world, choice, keys.items[0], &scratch);
 
-    for (uint32_t i = 0; i < values.count && variants->count < MOST_VARIANTS; i++)
+    for (uint32_t i = 0; i < values.count && variants->count < most_variants(world); i++)
         add_variants(world, variants,
                      choice_pin(world, choice, &(struct label){keys.items[0], values.items[i]}, 1),
-                     (struct atoms){keys.items + 1, keys.count - 1});
+                     (struct atoms){keys.items + 1, keys.count - 1}, fixed);
+}
+
+/* Pods may name any number of keys, but few have several values. The rest are pinned in one step.
+ */
+static struct choices *list_variants(struct world *world, const struct choice *choice,
+                                     struct atoms keys)
+{
+    SCOPED_ARENA(scratch);
+    struct choices *variants = ARENA_NEW(world->arena, struct choices);
+    VEC(const struct atom *) varied = {0};
+    struct pin_list fixed = {0};
+
+    VEC_EACH(key, &keys) {
+        struct atoms values = values_of(world, choice, *key, &scratch);
+
+        if (values.count == 1)
+            vec_push_in(&scratch, &fixed.all, (struct label){*key, values.items[0]});
+        else
+            vec_push_in(&scratch, &varied, *key);
+    }
+    add_variants(world, variants, choice, (struct atoms){varied.items, varied.count}, &fixed);
+    return variants;
 }
 
 const struct choices *choice_variants(struct world *world, const struct choice *choice,
@@ -271,9 +310,7 @@ const struct choices *choice_variants(struct world *world, const struct choice *
 
     void **slot = memo_slot(world->memo, &key);
 
-    if (!*slot) {
-        *slot = ARENA_NEW(world->arena, struct choices);
-        add_variants(world, *slot, choice, keys);
-    }
+    if (!*slot)
+        *slot = list_variants(world, choice, keys);
     return *slot;
 }

@@ -194,7 +194,8 @@ static int32_t skew_left_by_daemons(const struct check *check)
 {
     const struct counter *counter = check->counter;
 
-    return check->max_skew + daemon_floor(check) - counter->universal_daemons -
+    /* In this order, the largest maxSkew does not overflow. */
+    return check->max_skew - (counter->universal_daemons - daemon_floor(check)) -
            counter->patchy_count;
 }
 

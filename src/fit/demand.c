@@ -2,6 +2,7 @@
 
 #include "fit/fit.h"
 #include "fit/memo.h"
+#include "model/orders.h"
 
 enum {
     MOST_WAYS = 4096 /* after which later terms are not tried */
@@ -43,12 +44,20 @@ const uint64_t *demand_sites(struct world *world, struct demand *demand)
     return demand->sites;
 }
 
+/* Both lists are sorted, with every address before any single one. */
 const struct host_port *port_clash(const struct pod_class *a, const struct pod_class *b)
 {
-    VEC_EACH(port, &a->host_ports)
-        VEC_EACH(other, &b->host_ports)
-            if (host_ports_conflict(port, other))
-                return port;
+    for (uint32_t i = 0, j = 0; i < a->host_ports.count && j < b->host_ports.count;) {
+        const struct host_port *port = &a->host_ports.items[i];
+        const struct host_port *other = &b->host_ports.items[j];
+
+        if (host_ports_conflict(port, other))
+            return port;
+        if (host_port_compare(port, other) < 0)
+            i++;
+        else
+            j++;
+    }
     return NULL;
 }
 

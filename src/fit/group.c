@@ -33,16 +33,30 @@ struct preferences {
     uint32_t capacity;
 };
 
+static int64_t count_choices(const struct group *group)
+{
+    int64_t choices = multiply_saturating(MAX(group->sample->class->node_affinity.count, 1),
+                                          MAX(group->added_affinity.count, 1));
+
+    VEC_EACH(terms, &group->storage->places)
+        choices = multiply_saturating(choices, terms->count);
+    return choices;
+}
+
 static const char *refusal_of(const struct group *group, struct arena *arena)
 {
     const struct pod *pod = group->sample;
     const struct pod_class *class = pod->class;
     const struct storage_need *storage = group->storage;
-    int64_t choices = multiply_saturating(MAX(class->node_affinity.count, 1),
-                                          MAX(group->added_affinity.count, 1));
+    int64_t choices = count_choices(group);
 
     if (class->refusal || class->unplannable)
         return class->refusal ? class->refusal : class->unplannable;
+    if (group->traits->overdrawn)
+        return arena_printf(arena,
+                            "spec.affinity and spec.topologySpreadConstraints: its namespace has "
+                            "more than %d overlapping selectors, which is tenon's limit",
+                            MOST_CROWDED_SELECTORS);
     if (storage->refusal)
         return storage->refusal;
     if (pod->resource_claims.count)
@@ -50,8 +64,6 @@ static const char *refusal_of(const struct group *group, struct arena *arena)
                             "spec.resourceClaims asks for %s, and tenon does not plan for "
                             "dynamic resource allocation",
                             pod->resource_claims.items[0]);
-    VEC_EACH(terms, &storage->places)
-        choices = multiply_saturating(choices, terms->count);
     if (choices > MOST_CHOICES)
         return arena_printf(arena,
                             "its nodeSelectorTerms and those of its volumes combine in more "
@@ -145,7 +157,7 @@ struct group *group_of(struct world *world, const struct pod *pod)
         memo_add_pointer(key, check->counter);
     VEC_EACH(wish, &traits->wishes)
         memo_add_pointer(key, wish->check.counter);
-    memo_add_pointer(key, NULL);
+    memo_add_pointer(key, traits->overdrawn ? traits : NULL);
     VEC_EACH(counter, &traits->feeds)
         memo_add_pointer(key, *counter);
 
@@ -246,8 +258,11 @@ uint32_t group_levels(struct world *world, struct group *group)
     if (!group->demands.count) {
         SCOPED_ARENA(scratch);
         struct preferences list = list_preferences(world, group, &scratch);
+        /* Each preference that is given up means trying every choice again. */
+        uint32_t most =
+            (uint32_t)MIN(MOST_PREFERENCES, MOST_CHOICES / MAX(count_choices(group), 1));
 
-        for (uint32_t kept = MIN(list.count, MOST_PREFERENCES); kept > 0; kept--)
+        for (uint32_t kept = MIN(list.count, most); kept > 0; kept--)
             add_demand(group, list.items + list.count - kept, kept, world->arena);
         add_demand(group, NULL, 0, world->arena);
     }

@@ -3,6 +3,8 @@
 #include "fit/memo.h"
 #include "model/names.h"
 
+#define CROWD 64
+
 /* Adds `key in (the pod's value)`, or `notin`, for each of `keys` that the pod has. */
 static void add_label_keys(struct selector *selector, const struct pod *pod, struct atoms keys,
                            bool mismatch, struct arena *arena)
@@ -93,6 +95,12 @@ static void index_matcher(struct matcher_index *index, struct matcher *matcher)
             best_load = load;
         }
     }
+
+    const struct label first = {best ? best->key : NULL, best ? best->items[0] : NULL};
+    const struct matchers *shelf =
+        best ? map_get_bytes(index->by_label, &first, sizeof(first)) : &index->unindexed;
+
+    index->crowded += shelf && shelf->count >= CROWD;
     if (!best) {
         vec_push_in(index->arena, &index->unindexed, matcher);
         return;
@@ -177,9 +185,11 @@ struct matcher *matcher_for(struct matcher_index *index, const struct clause *cl
 static bool in_namespaces(const struct matcher_index *index, const struct clause *clause,
                           const struct atom *name)
 {
-    VEC_EACH(listed, &clause->namespaces)
-        if (*listed == name)
-            return true;
+    struct requirement listed = {.items = clause->namespaces.items,
+                                 .count = clause->namespaces.count};
+
+    if (requirement_allows(&listed, name))
+        return true;
     if (!clause->namespace_selector.present)
         return false;
 

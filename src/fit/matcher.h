@@ -46,6 +46,7 @@ struct matcher_index {
     struct map *by_label;
     struct matchers unindexed;
     uint32_t count;
+    uint32_t crowded; /* how many were filed among many others, which all meet the same pods */
 };
 
 /* These borrow from their arguments. */

@@ -49,3 +49,12 @@ void **memo_slot(struct map *map, const struct buf *key)
 {
     return &map_entry_for(map, buf_text(key), key->length)->value;
 }
+
+uint32_t *memo_tally(struct map *map, const void *owner, struct arena *arena)
+{
+    struct map_entry *entry = map_entry_for(map, (const void *)&owner, sizeof(owner));
+
+    if (!entry->value)
+        entry->value = ARENA_NEW(arena, uint32_t);
+    return entry->value;
+}

@@ -13,3 +13,6 @@ void memo_add_tolerations(struct buf *key, struct tolerations tolerations);
 
 /* Where the value for `key` is kept; it holds NULL at first, and does not move. */
 void **memo_slot(struct map *map, const struct buf *key);
+
+/* The count that `map` keeps for `owner`, zero at first. */
+uint32_t *memo_tally(struct map *map, const void *owner, struct arena *arena);

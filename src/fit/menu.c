@@ -61,6 +61,14 @@ const struct atom *const *menu_column(const struct menu *menu, const struct atom
 {
     key = label_canonical_key(key);
 
+    const struct atom *const *known = map_get_bytes(menu->columns, &key, sizeof(void *));
+
+    if (known)
+        return known;
+    /* Pods may make up any number of keys, so those that no option has share one column. */
+    if (!catalog_decides(menu->catalog, key) && !pool_label(menu, key))
+        key = NULL;
+
     struct map_entry *entry = map_entry_for(menu->columns, &key, sizeof(void *));
 
     if (!entry->value) {

@@ -57,6 +57,7 @@ const struct traits *sharing_traits(struct world *world, const struct traits *tr
 
     struct traits *more = ARENA_NEW(world->arena, struct traits);
 
+    more->overdrawn = traits->overdrawn;
     VEC_EACH(check, &traits->checks)
         vec_push_in(world->arena, &more->checks, *check);
     VEC_EACH(wish, &traits->wishes)

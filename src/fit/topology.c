@@ -1,5 +1,7 @@
 #include "fit/topology.h"
 
+#include <stdlib.h>
+
 #include "fit/memo.h"
 #include "model/names.h"
 
@@ -23,6 +25,7 @@ void topology_init(struct topology *topology, const struct snapshot *snapshot,
         .ignore_preferences = ignore_preferences,
         .traits = map_new_in(arena),
         .memo = map_new_in(arena),
+        .crowding = map_new_in(arena),
         .matchers = matcher_index_make(arena, find_namespace, snapshot),
     };
 }
@@ -196,10 +199,42 @@ void topology_introduce(struct topology *topology, const struct pod *pod, bool t
     if (!pod->class->pod_terms.count && !(to_place && pod->class->spreads.count))
         return;
 
+    uint32_t before = topology->matchers.crowded;
     struct traits *traits = traits_for(topology, pod);
 
-    if (to_place && !traits->has_rules)
+    if (!to_place || traits->has_rules || traits->overdrawn)
+        return;
+
+    uint32_t *crowded = memo_tally(topology->crowding, pod->meta.namespace, topology->arena);
+
+    traits->overdrawn = *crowded >= MOST_CROWDED_SELECTORS;
+    if (!traits->overdrawn)
         add_rules(topology, traits, pod);
+    *crowded += topology->matchers.crowded - before;
+}
+
+static int compare_counters(const void *a, const void *b)
+{
+    return COMPARE((*(struct counter *const *)a)->index, (*(struct counter *const *)b)->index);
+}
+
+/* Both lists grow with the number of selectors in the cluster. */
+static void mark_own_counters(struct traits *traits)
+{
+    if (!traits->feeds.count || !(traits->checks.count + traits->wishes.count))
+        return;
+
+    SCOPED_ARENA(scratch);
+    size_t count = traits->feeds.count;
+    size_t size = sizeof(struct counter *);
+    void *fed = arena_copy(&scratch, (const void *)traits->feeds.items, count, size);
+
+    sort_array(fed, count, size, compare_counters);
+    VEC_EACH(check, &traits->checks)
+        check->self = bsearch((const void *)&check->counter, fed, count, size, compare_counters);
+    VEC_EACH(wish, &traits->wishes)
+        wish->check.self =
+            bsearch((const void *)&wish->check.counter, fed, count, size, compare_counters);
 }
 
 static void match(struct topology *topology, struct traits *traits, const struct pod *pod)
@@ -216,10 +251,7 @@ static void match(struct topology *topology, struct traits *traits, const struct
             add_rule(topology, traits, (struct check){CHECK_REPELLED, *repeller}, 0);
     }
     vec_done(&matched);
-    VEC_EACH(check, &traits->checks)
-        check->self = counters_contain(&traits->feeds, check->counter);
-    VEC_EACH(wish, &traits->wishes)
-        wish->check.self = counters_contain(&traits->feeds, wish->check.counter);
+    mark_own_counters(traits);
     traits->matched = true;
 }
 

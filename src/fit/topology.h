@@ -5,6 +5,10 @@
 #include "fit/counter.h"
 #include "fit/matcher.h"
 
+/* Each selector that no label sets apart is tried on every pod. Once a namespace has brought so
+ * many, its further pods with rules wait for a later solve. */
+#define MOST_CROWDED_SELECTORS 256
+
 struct counters {
     struct counter **items;
     uint32_t count;
@@ -24,6 +28,7 @@ struct traits {
     struct counters feeds; /* those that such a pod counts in */
     bool has_rules;
     bool matched;
+    bool overdrawn; /* its rules were not taken in: see MOST_CROWDED_SELECTORS */
 };
 
 struct topology {
@@ -34,6 +39,7 @@ struct topology {
 
     struct map *traits;
     struct map *memo;
+    struct map *crowding; /* by namespace */
     struct matcher_index matchers;
 };
 

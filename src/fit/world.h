@@ -45,6 +45,7 @@ struct world {
     struct buf scratch_key;
     int64_t *scratch_need;
     uint32_t choice_count;
+    uint64_t choice_weight; /* their size, in requirements */
 };
 
 /* `pods` are all that may be placed in this world: pending ones, and ones that may move. Each

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "model/orders.h"
 
 /* In hexadecimal, lowest digit first: this runs for every pod, and printf is slow. */
 static void key_number(struct buf *key, int64_t number)
@@ -166,6 +167,18 @@ void pod_class_destroy(void *class)
 {
     arena_done(&((struct pod_class *)class)->arena);
     free(class);
+}
+
+int host_port_compare(const void *a, const void *b)
+{
+    const struct host_port *left = a;
+    const struct host_port *right = b;
+
+    if (left->port != right->port)
+        return COMPARE(left->port, right->port);
+    if (left->protocol != right->protocol)
+        return COMPARE(left->protocol, right->protocol);
+    return atom_compare(left->ip, right->ip);
 }
 
 bool host_ports_conflict(const struct host_port *a, const struct host_port *b)

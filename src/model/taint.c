@@ -1,8 +1,13 @@
 #include "model/taint.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "base/vec.h"
 #include "model/names.h"
+#include "model/orders.h"
+
+#define SHORT_LIST 256 /* up to here, comparing addresses beats searching by text */
 
 const char *taint_effect_name(enum taint_effect effect)
 {
@@ -67,8 +72,35 @@ bool taint_is_ephemeral(const struct taint *taint)
            text_starts_with(key, "readiness.k8s.io/");
 }
 
+int toleration_compare(const void *a, const void *b)
+{
+    const struct toleration *left = a;
+    const struct toleration *right = b;
+    int order = atom_compare(left->key, right->key);
+
+    if (!order)
+        order = atom_compare(left->value, right->value);
+    return order ? order : COMPARE(left->effect, right->effect);
+}
+
+/* A toleration names the taint's key, value and effect, or leaves any of them open. */
+static bool search_tolerations(struct tolerations tolerations, const struct taint *taint)
+{
+    for (unsigned open = 0; open < 8; open++) {
+        struct toleration wanted = {open & 1 ? NULL : taint->key, open & 2 ? NULL : taint->value,
+                                    open & 4 ? EFFECT_ANY : taint->effect};
+
+        if (bsearch(&wanted, tolerations.items, tolerations.count, sizeof(wanted),
+                    toleration_compare))
+            return true;
+    }
+    return false;
+}
+
 bool tolerations_allow(struct tolerations tolerations, const struct taint *taint)
 {
+    if (tolerations.count > SHORT_LIST)
+        return search_tolerations(tolerations, taint);
     VEC_EACH(toleration, &tolerations)
         if ((!toleration->key || toleration->key == taint->key) &&
             (!toleration->value || toleration->value == taint->value) &&

@@ -1,5 +1,13 @@
 /* Finding a real site or an opening for a batch's next pod, without starting over for each. */
+#include "fit/memo.h"
 #include "solve/round_steps.h"
+
+/* A way that no node can be launched for costs a look at every offering. A namespace that has led
+ * to so many gets no more new nodes for its preferences, and only its first few ways are tried. */
+enum {
+    MOST_DEAD_ENDS = 20 * 1000,
+    FEW_WAYS = 8,
+};
 
 struct attempt *attempt_at(struct round *round, struct batch *batch, uint32_t level)
 {
@@ -115,17 +123,27 @@ void attempt_list_openings(struct round *round, struct attempt *attempt)
         return;
 
     SCOPED_ARENA(scratch);
+    struct demand *demand = attempt->demand;
+    const struct group *group = demand->group;
+    uint32_t *dead_ends = memo_tally(round->dead_ends, group->sample->meta.namespace, round->arena);
+    bool overdrawn = *dead_ends > MOST_DEAD_ENDS;
 
     attempt->has_openings = true;
-    demand_list_ways(round->world, attempt->demand);
-    VEC_EACH(way, &attempt->demand->ways) {
-        const struct backing *backing =
-            fit_new(round->world, attempt->demand->group, way->choice, &scratch);
+    if (overdrawn && demand != &vec_last(&group->demands))
+        return;
+    demand_list_ways(round->world, demand);
+    VEC_EACH(way, &demand->ways) {
+        if (overdrawn && way == demand->ways.items + FEW_WAYS)
+            break;
 
+        const struct backing *backing = fit_new(round->world, group, way->choice, &scratch);
+
+        *dead_ends += !backing && !attempt->retried;
         if (backing)
             vec_push_in(round->arena, &attempt->openings,
                         (struct opening){way, backing->menu->pool->weight, backing->price});
     }
+    attempt->retried = true;
 }
 
 static int64_t crowding(const struct demand *demand, const struct way *way)

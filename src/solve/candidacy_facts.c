@@ -240,6 +240,9 @@ double host_disruption_cost(const struct host *host)
         double cost = 1 + (*pod)->deletion_cost / DELETION_COST_UNIT +
                       (*pod)->class->priority / PRIORITY_UNIT;
 
+        /* However cheap it claims to be, a pod that cannot be placed is not given up unseen. */
+        if ((*pod)->class->refusal)
+            cost = MAX(cost, 1);
         if (pod_is_reschedulable(*pod) && cost > 0)
             total += MIN(cost, MOST_POD_COST);
     }

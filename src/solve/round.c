@@ -203,7 +203,8 @@ static struct round *run_once(struct world *world, const struct round_request *r
 {
     struct round *round = ARENA_NEW(arena, struct round);
 
-    *round = (struct round){world, *request, arena, .batches_by_group = map_new_in(arena)};
+    *round = (struct round){world, *request, arena, .batches_by_group = map_new_in(arena),
+                            .dead_ends = map_new_in(arena)};
     list_hosts(round);
     list_batches(round);
     /* Seats were planned with the pools' domains in mind. Counting those again, now that the claims

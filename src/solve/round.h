@@ -41,6 +41,7 @@ struct round {
     VEC(struct batch *) batches; /* their waiting pods are the ones that found no place */
     VEC(struct batch *) refused; /* those of groups with a refusal */
     struct map *batches_by_group;
+    struct map *dead_ends;   /* by namespace: see attempt_list_openings */
     struct counters spreads; /* that its pods are required to keep */
     struct site_list hosts;  /* the real sites that may take pods, in the order to try them */
     struct site_list planned;

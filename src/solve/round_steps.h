@@ -27,6 +27,7 @@ struct attempt {
     VEC(struct deferred) deferred;
     VEC(struct opening) openings;
     bool has_openings;
+    bool retried; /* they have been listed before, so their dead ends are paid for */
 };
 
 /* attempt.c */

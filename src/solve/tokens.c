@@ -34,9 +34,10 @@ static struct token_rule *rule_for(struct adding *adding, int64_t name)
     struct token *token = &tokens->all.items[number];
 
     token->shared |= token->demand != adding->demand || token->unpinned != adding->unpinned;
-    VEC_EACH(rule, &adding->rules)
-        if (rule->token == number)
-            return rule;
+    if (token->position < adding->rules.count &&
+        adding->rules.items[token->position].token == number)
+        return &adding->rules.items[token->position];
+    token->position = adding->rules.count;
     vec_push_in(tokens->arena, &adding->rules, (struct token_rule){number, 0, NO_LIMIT});
     return &vec_last(&adding->rules);
 }

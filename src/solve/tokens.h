@@ -27,6 +27,7 @@ struct token {
     bool shared; /* pods of another demand or choice have to do with it as well */
     bool used;
     bool limited;
+    uint32_t position; /* of its rule among those that were last gathered with it */
 
     /* Of the pods that both use and limit it: they need pods / limit nodes. */
     double pods;

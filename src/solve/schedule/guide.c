@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/time.h"
+#include "fit/demand.h"
 #include "model/names.h"
 #include "solve/schedule/absentees.h"
 #include "solve/schedule/openings.h"
@@ -90,11 +91,9 @@ static bool is_seated_on(const struct guide *guide, const struct node_info *info
 
 static bool port_is_held(const struct guide *guide)
 {
-    VEC_EACH(port, &guide->pod->class->host_ports)
-        VEC_EACH(hold, &guide->holds)
-            VEC_EACH(held, &hold->class->host_ports)
-                if (host_ports_conflict(port, held))
-                    return true;
+    VEC_EACH(hold, &guide->holds)
+        if (port_clash(guide->pod->class, hold->class))
+            return true;
     return false;
 }
 

@@ -132,15 +132,26 @@ static void write_age(struct scrape *scrape, const void *object)
 
 /* Sums that take no more memory for many terms than for one. */
 struct totals {
+    const struct node *node; /* that the next terms are about */
     struct arena arena;
     VEC(struct resource) amounts;
 };
+
+/* A pod may make up any number of names, and each would be a series. */
+static bool is_reported(const struct node *node, const struct atom *name)
+{
+    return name == KNOWN(RESOURCE_CPU) || name == KNOWN(RESOURCE_MEMORY) ||
+           name == KNOWN(RESOURCE_PODS) || resources_find(node->capacity, name) ||
+           resources_find(node->allocatable, name);
+}
 
 static void totals_add(struct totals *totals, struct resources resources)
 {
     VEC_EACH(resource, &resources) {
         uint32_t i = 0;
 
+        if (!is_reported(totals->node, resource->name))
+            continue;
         while (i < totals->amounts.count && totals->amounts.items[i].name != resource->name)
             i++;
         if (i == totals->amounts.count)
@@ -173,7 +184,7 @@ static void add_pods(struct totals *totals, const struct host *host, int variant
 static void write_pod_totals(struct scrape *scrape, const void *node)
 {
     const struct host *host = describe(scrape, node);
-    struct totals totals = {0};
+    struct totals totals = {node};
 
     if (host)
         add_pods(&totals, host, scrape->gauge->variant);
@@ -192,6 +203,7 @@ static void write_utilization(struct scrape *scrape, const void *none)
     for (const struct host *host; (host = state_next_host(state, &cursor));) {
         if (!host->node)
             continue;
+        offered.node = requested.node = host->node;
         totals_add(&offered, host->node->allocatable);
         add_pods(&requested, host, 0);
     }

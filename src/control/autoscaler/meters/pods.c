@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "control/autoscaler/meters/scrape.h"
 
+#define LONGEST_NAME 253
+
 static bool pod_is_starting(const struct map *warming, const struct pod *pod)
 {
     return pod->phase == POD_PENDING || (!pod->ready && map_get(warming, pod->meta.uid));
@@ -84,10 +86,16 @@ static void add_owner_path(struct buf *path, const struct owner *owner, const ch
     buf_add_text(path, atom_text(owner->name));
 }
 
+/* The API server takes a reference of any length. */
+static bool could_exist(const struct owner *owner)
+{
+    return owner->kind_name->length <= LONGEST_NAME && owner->name->length <= LONGEST_NAME;
+}
+
 static void add_owner(struct scrape *scrape, const struct pod *pod)
 {
     buf_truncate(&scrape->text, 0);
-    if (pod->owner)
+    if (pod->owner && could_exist(pod->owner))
         add_owner_path(&scrape->text, pod->owner, atom_text(pod->meta.namespace));
     exposition_label(&scrape->labels, "owner", buf_text(&scrape->text));
 }
