@@ -131,7 +131,8 @@ static void check(struct sim_world *world, void *state, const struct revision *r
 {
     const struct json *pod = revision->before;
 
-    if (!is_of(revision, "pods") || !begins_deletion(revision) || !written_by(world, NULL))
+    if (!is_of(revision, "pods") || !begins_deletion(revision) || !written_by(world, NULL) ||
+        written_by(world, ROLE_WORKLOAD_LINK))
         return;
     if (text_equal(world->bed->server->serving->subresource, "eviction")) {
         check_eviction(world, pod);

@@ -1,5 +1,6 @@
 /* The scenes that a seed may pick. Changing the weights changes what each seed plays. */
 #include "base/text.h"
+#include "sim/world/capi.h"
 #include "sim/world/parts.h"
 #include "support/test.h"
 
@@ -7,6 +8,10 @@
 
 static const struct scene scenes[] = {
     {"sim", 10, &SIM_CLOUD, PARTS(AUTOSCALING_PARTS(&SIM_CLOUD_PART))},
+    {"machines", 1, NULL,
+     PARTS(&TROUBLES, &CONTROL_PLANE, &WORKLOADS, &NEIGHBOURS, &CAPI_PROVIDERS, CAPI_PARTS)},
+    {"clusterapi", 1, &CAPI_CLOUD,
+     PARTS(AUTOSCALING_PARTS(&CAPI_PROVIDERS), CAPI_PARTS, &CAPI_CLAIM_CHECKS)},
 };
 
 const struct scene *scene_pick(struct rng *rng)
