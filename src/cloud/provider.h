@@ -66,7 +66,7 @@ struct provider_reply {
     const struct instance *instances;
     uint32_t count;
 
-    /* Of a launch that has begun and has no instance yet. The error's text says how far it is. */
+    /* Of a launch or termination that has to wait. The error's text says for what. */
     bool under_way;
 };
 

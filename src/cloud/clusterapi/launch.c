@@ -7,14 +7,6 @@
 #include "cloud/clusterapi/request.h"
 #include "model/names.h"
 
-static void reply_under_way(struct capi_request *request, const char *text)
-{
-    struct provider_reply reply = {.under_way = true};
-
-    error_set(&reply.error, ERROR_FAILED, "%s", text);
-    request->done(request->context, &reply);
-}
-
 static const struct offer *offer_of(const struct capi_request *request)
 {
     return offers_find(request->cloud->offers, request->claim->spec.class_ref.key);
@@ -74,7 +66,7 @@ static void on_answered(void *context)
     if (wish->verdict == VERDICT_LAUNCHED) {
         reply_with_instance(request);
     } else if (wish->verdict == VERDICT_WAITING) {
-        reply_under_way(request, wish->text);
+        capi_request_defer(request, wish->text);
     } else if (wish->verdict == VERDICT_REFUSED) {
         capi_request_fail(request, ERROR_NO_CAPACITY, wish->text);
     } else {
@@ -118,7 +110,7 @@ static void on_pinned(void *context, const struct kube_reply *reply)
     if (kube_reply_ok(reply))
         submit(context);
     else if (reply->error.kind == ERROR_CONFLICT)
-        reply_under_way(context, "choosing a MachineDeployment");
+        capi_request_defer(context, "choosing a MachineDeployment");
     else
         capi_request_fail(context, ERROR_FAILED, reply->error.text);
 }
@@ -188,7 +180,7 @@ static void start(void *context)
         return;
     request->deployment = labels_get_text(request->claim->meta.labels, LABEL_MACHINE_DEPLOYMENT);
     if (offer && !offer->catalog)
-        reply_under_way(request, "reading the class's MachineDeployments");
+        capi_request_defer(request, "reading the class's MachineDeployments");
     else if (request->deployment)
         resume(request, &view);
     else

@@ -42,6 +42,14 @@ void capi_request_fail(struct capi_request *request, enum error_kind kind, const
     request->done(request->context, &reply);
 }
 
+void capi_request_defer(struct capi_request *request, const char *text)
+{
+    struct provider_reply reply = {.under_way = true};
+
+    error_set(&reply.error, ERROR_FAILED, "%s", text);
+    request->done(request->context, &reply);
+}
+
 void capi_request_succeed(struct capi_request *request, const struct instance *instances,
                           uint32_t count)
 {

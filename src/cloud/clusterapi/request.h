@@ -25,6 +25,7 @@ struct capi_request *capi_request_new(struct capi_cloud *cloud, const struct ins
 
 /* These end the request. */
 void capi_request_fail(struct capi_request *request, enum error_kind kind, const char *text);
+void capi_request_defer(struct capi_request *request, const char *text); /* it is under way */
 void capi_request_succeed(struct capi_request *request, const struct instance *instances,
                           uint32_t count);
 

@@ -79,6 +79,8 @@ static void on_answered(void *context)
 
     if (wish->verdict == VERDICT_LEAVING)
         capi_request_succeed(request, NULL, 0);
+    else if (wish->verdict == VERDICT_WAITING)
+        capi_request_defer(request, wish->text);
     else if (wish->verdict == VERDICT_GONE)
         report_gone(request);
     else if (wish->verdict == VERDICT_REPLACED)

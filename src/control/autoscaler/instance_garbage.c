@@ -128,8 +128,10 @@ static void find_leaks(struct controller *controller, const struct provider_repl
             continue;
         ready += is_working(node, ref);
         collector->unexplained += may_have_worked(node);
-        if (now_ms - reply->instances[i].launched_ms < LEAST_AGE_MS)
+        if (now_ms - reply->instances[i].launched_ms < LEAST_AGE_MS) {
+            collector->list_ms = now_ms + SECOND_LOOK_MS;
             continue;
+        }
 
         const struct leak *again =
             collector->leaks ? map_get(collector->leaks, ref->provider_id) : NULL;
@@ -167,7 +169,19 @@ static void listed(void *context, const struct provider_reply *reply)
 
 static void terminated(void *context, const struct provider_reply *reply)
 {
-    task_finish(context, reply->error.kind == ERROR_NOT_FOUND ? NULL : &reply->error);
+    struct task *task = context;
+    struct controller *controller = task->controller;
+    struct collector *collector = controller->data;
+
+    if (reply->under_way) {
+        log_info(&controller->log, "a leaked instance cannot go yet", "provider-id", task->key,
+                 "reason", reply->error.text);
+        collector->list_ms =
+            MIN(collector->list_ms, control_now_ms(task->control) + SECOND_LOOK_MS);
+        controller_wake(controller, LIST_KEY);
+    }
+    task_finish(task,
+                reply->under_way || reply->error.kind == ERROR_NOT_FOUND ? NULL : &reply->error);
 }
 
 static bool brake_allows(const struct task *task, struct collector *collector,

@@ -101,6 +101,18 @@ static const struct json *owning_set(const struct capi_pass *pass)
                 : NULL;
 }
 
+/* A request to create a Machine may land after the whole Cluster has gone. It has the finalizer
+ * from birth, and nothing to clean up. */
+static void release_if_bare(struct machine_pass *m)
+{
+    if (!m->deleting || capi_is_paused(NULL, m->machine) ||
+        json_at(m->machine, "spec.providerID") || !machine_resolve_providers(m))
+        return;
+    if (m->infrastructure.outcome == CAPI_MISSING &&
+        (!m->has_bootstrap || m->bootstrap.outcome == CAPI_MISSING))
+        capi_set_finalizer(m->machine, MACHINE_FINALIZER, false);
+}
+
 static int64_t reconcile(struct capi_pass *pass)
 {
     struct machine_pass m = {
@@ -111,9 +123,11 @@ static int64_t reconcile(struct capi_pass *pass)
         .next_ms = NEVER_MS,
     };
 
-    if (!pass->cluster)
+    if (!pass->cluster) {
         capi_warning(pass, "ClusterNotFound", "spec.clusterName: there is no Cluster %s",
                      capi_cluster_name(m.machine));
+        release_if_bare(&m);
+    }
 
     /* Without a Cluster, a finalizer would only keep a mistyped Machine from being deleted. */
     if (!capi_begin(pass, pass->cluster ? MACHINE_FINALIZER : NULL)) {

@@ -103,6 +103,9 @@ static bool scale(struct set_pass *s)
     int64_t lacking = set_replicas(s->set) - s->machines.count;
     const char *disabled = capi_annotation(s->set, DISABLE_CREATE_ANNOTATION);
 
+    if (set_delete_stranded(s))
+        return true;
+
     /* A surplus is settled first: it may well take the unhealthy Machines with it. */
     if (lacking < 0)
         return delete_surplus(s, -lacking) ||

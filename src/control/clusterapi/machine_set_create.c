@@ -1,6 +1,9 @@
 /* A Machine is created last, after its bootstrap and infrastructure objects, which share its name
  * and belong to the set until the Machine takes them over. So whatever an interrupted attempt
- * leaves can be found, and is either completed under the same name or deleted. */
+ * leaves can be found, and is either completed under the same name or deleted.
+ *
+ * A request to create one may also land long after it seemed to fail, when its objects have gone.
+ * Nothing would ever make them again, so such a Machine is deleted. */
 #include <string.h>
 
 #include "base/alloc.h"
@@ -11,6 +14,9 @@
 
 #define NAME_LIMIT 63
 #define LONGEST_PAUSE_MS (30 * SECOND_MS)
+
+/* A restore, or a user, may make a Machine before its objects. */
+#define STRANDED_MS (30 * SECOND_MS)
 
 const char *set_machine_name(struct arena *arena, const char *pattern, const struct json *set,
                              const char *random)
@@ -200,6 +206,51 @@ static bool may_create(struct set_pass *s, const char *pattern)
         return true;
     s->obstacle = why;
     s->legacy_reason = "PreflightCheckFailed";
+    return false;
+}
+
+/* The condition only spares the look-up: the server has the last word. */
+static bool lacks_object(const struct set_pass *s, const struct json *machine,
+                         enum template_role role)
+{
+    const char *type = role == ROLE_BOOTSTRAP ? "BootstrapConfigReady" : "InfrastructureReady";
+    const char *reason = capi_condition(machine, type).reason;
+    const struct json *reference = json_at(json_get(machine, "spec"), template_role_path(role));
+
+    return (text_equal(reason, "ObjectDoesNotExist") || text_equal(reason, "ObjectDeleted")) &&
+           text_equal(json_string(json_get(reference, "name")), capi_name(machine)) &&
+           capi_resolve(&s->pass->view, capi_namespace(machine), reference).outcome == CAPI_MISSING;
+}
+
+static bool is_stranded(const struct set_pass *s, const struct json *machine)
+{
+    if (capi_is_deleting(machine) || capi_is_paused(NULL, machine) ||
+        json_at(machine, "spec.providerID") || json_at(machine, "status.nodeRef"))
+        return false;
+    return lacks_object(s, machine, ROLE_INFRASTRUCTURE) ||
+           (!json_at(machine, "spec.bootstrap.dataSecretName") &&
+            lacks_object(s, machine, ROLE_BOOTSTRAP));
+}
+
+bool set_delete_stranded(struct set_pass *s)
+{
+    VEC_EACH(machine, &s->machines) {
+        if (!is_stranded(s, *machine))
+            continue;
+
+        int64_t due_ms =
+            capi_time_ms(json_at(*machine, "metadata.creationTimestamp")) + STRANDED_MS;
+
+        if (s->pass->now_ms < due_ms) {
+            s->next_ms = MIN(s->next_ms, due_ms);
+            continue;
+        }
+        capi_delete(s->pass, *machine);
+        capi_event(s->pass, "SuccessfulDelete",
+                   "Deleted Machine %s, whose bootstrap or infrastructure object does not exist",
+                   capi_name(*machine));
+        return true;
+    }
     return false;
 }
 

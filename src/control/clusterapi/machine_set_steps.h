@@ -41,6 +41,9 @@ struct set_pass {
 /* machine_set_create.c: makes up to `wanted` Machines, and clears up after interrupted attempts. */
 void set_create_machines(struct set_pass *s, int64_t wanted);
 
+/* Deletes a Machine that has never run and lacks a provider's object. True if there was one. */
+bool set_delete_stranded(struct set_pass *s);
+
 /* A name from a naming template, which may be NULL. Returns NULL if the template is not valid. */
 const char *set_machine_name(struct arena *arena, const char *pattern, const struct json *set,
                              const char *random);

@@ -362,6 +362,36 @@ static void the_machine_of_a_vanished_claim_is_collected(struct run *run)
     settle(run, 0, 0);
 }
 
+/* Whenever the Machine gets its provider ID, among the lists and the attempts to remove it. */
+static void a_claim_that_is_forced_out_loses_its_machine_soon_and_quietly(struct run *run)
+{
+    FILE *usual = run->bed->log.stream;
+    AUTO_FREE char *log = NULL;
+    size_t length = 0;
+
+    run->bed->log.stream = open_memstream(&log, &length);
+    restart(run);
+    for (int64_t boot_ms = 28 * SECOND_MS; boot_ms <= MINUTE_MS; boot_ms += 8 * SECOND_MS) {
+        run->api.boot_ms = boot_ms;
+        scale(run, 2);
+        AWAIT(run, MINUTE_MS, count(run, "machines") == 2);
+
+        const char *claim = capi_name(first(run, "nodeclaims"));
+
+        scale(run, 0);
+        pass(run, SECOND_MS);
+        testbed_delete(run->bed, "nodeclaims", claim);
+        testbed_apply(run->bed, "nodeclaims", "{metadata: {name: %s, finalizers: []}}", claim);
+        AWAIT(run, 65 * SECOND_MS, replicas(run, "small") == 1);
+        settle(run, 0, 0);
+    }
+    process_kill(run->process);
+    run->process = NULL;
+    fclose(run->bed->log.stream);
+    run->bed->log.stream = usual;
+    assert_null(strstr(log, "level=ERROR"));
+}
+
 static void a_claim_without_an_entry_is_matched_by_provider_id(struct run *run)
 {
     scale(run, 2);
@@ -479,6 +509,7 @@ int main(void)
         STORY(a_remediated_machine_gets_an_heir),
         STORY(a_rollout_leaves_as_many_claims_as_before),
         STORY(the_machine_of_a_vanished_claim_is_collected),
+        STORY(a_claim_that_is_forced_out_loses_its_machine_soon_and_quietly),
         STORY(a_claim_without_an_entry_is_matched_by_provider_id),
         STORY(at_the_minimum_a_deleted_claim_has_its_machine_replaced),
         STORY(a_marked_stranger_holds_up_a_removal),

@@ -1,5 +1,6 @@
 /* No node is overfilled, and no static pool exceeds its replicas. */
 #include "base/text.h"
+#include "catalog/cluster_api.h"
 #include "model/names.h"
 #include "sim/world/objects.h"
 #include "sim/world/parts.h"
@@ -67,6 +68,9 @@ static void check_creation(struct sim_world *world, struct capacity *capacity,
     int64_t replicas = -1;
     int64_t staying = 0;
 
+    /* An heir takes on a machine that Cluster API has already made. */
+    if (*annotation_of(made, ANNOTATION_SUCCEEDS))
+        map_put(&capacity->strays, text_at(made, "metadata.uid"), capacity);
     note_stray(world, capacity, made, ROLE_AUTOSCALER);
     for (const struct json *pool = world_get(world, "nodepools", name); pool;
          pool = version_before(world, pool, horizon_ms(world) - MINUTE_MS))
