@@ -25,8 +25,7 @@ static void check_ledgers(struct sim_world *world)
     struct map *claims = map_new_in(&arena);
     struct map *machines = map_new_in(&arena);
 
-    EACH_OBJECT(deployment, world, DEPLOYMENTS, &arena)
-    {
+    EACH_OBJECT(deployment, world, DEPLOYMENTS, &arena) {
         int64_t standing = 0;
 
         JSON_EACH(entry, ledger_of(deployment, &arena)) {

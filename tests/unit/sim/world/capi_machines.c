@@ -11,9 +11,9 @@ static void check_infrastructure(struct sim_world *world, const struct revision 
     const char *owner = owner_name(revision->object, "Machine");
 
     EACH_OBJECT(other, world, METAL_MACHINES, &arena)
-    if (*owner && other != revision->object && text_equal(owner_name(other, "Machine"), owner))
-        world_fail(world, "one-infrastructure", "Machine %s has both %s and %s", owner,
-                   name_of(other), name_of(revision->object));
+        if (*owner && other != revision->object && text_equal(owner_name(other, "Machine"), owner))
+            world_fail(world, "one-infrastructure", "Machine %s has both %s and %s", owner,
+                       name_of(other), name_of(revision->object));
 }
 
 static bool runs(const struct json *pod)
@@ -33,9 +33,9 @@ static void check_teardown(struct sim_world *world, const struct json *infrastru
     if (machine && !is_deleting(machine))
         world_fail(world, "has-cause", "Machine %s stays, and lost its machine", name);
     EACH_OBJECT(pod, world, "pods", &arena)
-    if (text_equal(text_at(pod, "spec.nodeName"), name) && world_get(world, "nodes", name) &&
-        long_been(world, pod, runs))
-        world_fail(world, "drained-first", "%s was torn down under pod %s", name, name_of(pod));
+        if (text_equal(text_at(pod, "spec.nodeName"), name) && world_get(world, "nodes", name) &&
+            long_been(world, pod, runs))
+            world_fail(world, "drained-first", "%s was torn down under pod %s", name, name_of(pod));
 }
 
 static bool is_ready(const struct json *node)
@@ -62,8 +62,8 @@ static void check_verdict(struct sim_world *world, const struct json *machine)
         !lately_been(world, machine, lacks_node))
         world_fail(world, "remediation", "%s was condemned with a Ready Node", name_of(machine));
     EACH_OBJECT(node, world, "nodes", &arena)
-    unhealthy +=
-        world_get_capi(world, "machines", name_of(node)) && long_been(world, node, is_failed);
+        unhealthy +=
+            world_get_capi(world, "machines", name_of(node)) && long_been(world, node, is_failed);
     if (!world->calm && unhealthy > capi_limits(world)->max_unhealthy)
         world_fail(world, "remediation", "%s was condemned with %d Machines unhealthy",
                    name_of(machine), (int)unhealthy);

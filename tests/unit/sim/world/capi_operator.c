@@ -72,7 +72,7 @@ static void setup(struct sim_world *world, void *state)
         metal_add_deployment(world_metal(world), "workers", "large",
                              (int)world_between(world, 1, 3));
     EACH_OBJECT(deployment, world, DEPLOYMENTS, &arena)
-    set_strategy(world, deployment);
+        set_strategy(world, deployment);
     set_health_check(world, limits->max_unhealthy);
     if (world_chance(world, 0.3))
         add_foreigners(world);
@@ -163,14 +163,14 @@ static void calm(struct sim_world *world, void *state)
     if (world_get_capi(world, CHECKS, "all"))
         set_health_check(world, 100);
     EACH_OBJECT(budget, world, "poddisruptionbudgets", &arena)
-    world_delete(world, "poddisruptionbudgets", budget);
+        world_delete(world, "poddisruptionbudgets", budget);
     if (world->scene->cloud)
         return;
 
     /* What the Machines cannot hold goes, but for one pod of each application. */
     EACH_OBJECT(set, world, "replicasets", &arena)
-    world_patch(world, "replicasets", set, "{'spec': {'replicas': %d}}",
-                !barren && replicas_of(workers) > 1);
+        world_patch(world, "replicasets", set, "{'spec': {'replicas': %d}}",
+                    !barren && replicas_of(workers) > 1);
 }
 
 static bool deployment_settled(const struct sim_world *world, const struct json *deployment,
@@ -180,8 +180,7 @@ static bool deployment_settled(const struct sim_world *world, const struct json 
     const struct json *template = json_at(deployment, "spec.template");
     int64_t count = 0;
 
-    EACH_OBJECT(machine, world, "machines", &arena)
-    {
+    EACH_OBJECT(machine, world, "machines", &arena) {
         if (!text_equal(label_of(machine, CAPI_DEPLOYMENT_NAME_LABEL), name_of(deployment)))
             continue;
         count++;
@@ -213,8 +212,7 @@ static bool settled(struct sim_world *world, void *state, struct error *err)
     SCOPED_ARENA(arena);
 
     for (size_t i = 0; i < LENGTH(needs); i++) {
-        EACH_OBJECT(object, world, needs[i][0], &arena)
-        {
+        EACH_OBJECT(object, world, needs[i][0], &arena) {
             const char *name = needs[i][2] ? owner_name(object, needs[i][2]) : name_of(object);
 
             /* A Cluster that is deleted takes its API server with it, which the model's is not. */
@@ -227,8 +225,8 @@ static bool settled(struct sim_world *world, void *state, struct error *err)
         }
     }
     EACH_OBJECT(deployment, world, DEPLOYMENTS, &arena)
-    if (!deployment_settled(world, deployment, err))
-        return false;
+        if (!deployment_settled(world, deployment, err))
+            return false;
     return true;
 }
 

@@ -37,8 +37,8 @@ static int64_t count_surely(const struct sim_world *world, const struct scaling 
     int64_t count = 0;
 
     EACH_OBJECT(machine, world, "machines", &arena)
-    count += is_in(machine, set) && !map_get(&scaling->strays, capi_uid(machine)) &&
-             long_been(world, machine, test);
+        count += is_in(machine, set) && !map_get(&scaling->strays, capi_uid(machine)) &&
+                 long_been(world, machine, test);
     return count;
 }
 
@@ -83,8 +83,8 @@ static void check_surge(struct sim_world *world, const struct scaling *scaling,
     int64_t total = 0;
 
     EACH_OBJECT(set, world, SETS, &arena)
-    if (is_sibling(set, deployment))
-        total += MAX(replicas_of(set), count_surely(world, scaling, set, exists));
+        if (is_sibling(set, deployment))
+            total += MAX(replicas_of(set), count_surely(world, scaling, set, exists));
     if (total > allowed)
         world_fail(world, "max-surge", "%s may come to %d Machines where %d are allowed",
                    name_of(deployment), (int)total, (int)allowed);
@@ -106,8 +106,8 @@ static void check_availability(struct sim_world *world, const struct scaling *sc
         count_possibly(world, shrunk, is_marked))
         return;
     EACH_OBJECT(set, world, SETS, &arena)
-    if (is_sibling(set, deployment))
-        kept += MIN(replicas_of(set), count_possibly(world, set, machine_is_available));
+        if (is_sibling(set, deployment))
+            kept += MIN(replicas_of(set), count_possibly(world, set, machine_is_available));
     if (kept < needed)
         world_fail(world, "max-unavailable", "%s keeps %d available Machines where %d are needed",
                    name_of(deployment), (int)kept, (int)needed);
@@ -135,7 +135,7 @@ static void check_creation(struct sim_world *world, const struct scaling *scalin
 
     world_count(world, "Cluster API: Machines created", 1);
     EACH_OBJECT(machine, world, "machines", &arena)
-    count += is_in(machine, set) && !map_get(&scaling->strays, capi_uid(machine));
+        count += is_in(machine, set) && !map_get(&scaling->strays, capi_uid(machine));
     if (count > recent_replicas(world, set).most)
         world_fail(world, "set-size", "%s has been given %d Machines for %d replicas", name_of(set),
                    (int)count, (int)replicas_of(set));

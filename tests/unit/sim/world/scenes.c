@@ -7,7 +7,7 @@
 #define PARTS(...) ((const struct part *const[]){__VA_ARGS__, NULL})
 
 static const struct scene scenes[] = {
-    {"sim", 10, &SIM_CLOUD, PARTS(AUTOSCALING_PARTS(&SIM_CLOUD_PART))},
+    {"sim", 100, &SIM_CLOUD, PARTS(AUTOSCALING_PARTS(&SIM_CLOUD_PART))},
     {"machines", 1, NULL,
      PARTS(&TROUBLES, &CONTROL_PLANE, &WORKLOADS, &NEIGHBOURS, &CAPI_PROVIDERS, CAPI_PARTS)},
     {"clusterapi", 1, &CAPI_CLOUD,
