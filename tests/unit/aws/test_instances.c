@@ -62,8 +62,13 @@ static void foreign_instances_are_never_touched(void **state)
     for (size_t i = 0; i < LENGTH(FOREIGN_TAGS); i++) {
         fake_ec2_add_instance(rig->ec2, FOREIGN_TAGS[i]);
         see_node(rig, provider_id(rig, i + 1), "node");
-        assert_answer(rig_terminate(rig, "uid-1", provider_id(rig, i + 1)), ERROR_NOT_FOUND);
+        awaited(rig_terminate(rig, "uid-1", provider_id(rig, i + 1)));
     }
+
+    /* The untagged one might have been the claim's, with its tags yet to show. */
+    fake_platform_run(rig->fake, 5 * MINUTE_MS);
+    for (size_t i = 0; i < LENGTH(FOREIGN_TAGS); i++)
+        assert_answer(rig_terminate(rig, "uid-1", provider_id(rig, i + 1)), ERROR_NOT_FOUND);
     assert_answer(rig_terminate(rig, "uid-1", ""), ERROR_NOT_FOUND);
     assert_answer(rig_terminate(rig, "", ""), ERROR_INVALID);
     assert_answer(rig_terminate(rig, "uid-1", "gce://project/zone/i-1"), ERROR_INVALID);
@@ -87,6 +92,38 @@ static void a_new_instance_that_ec2_does_not_show_is_not_gone(void **state)
     assert_string_equal(awaited(rig_get(rig, "uid-1", ""))->text, FIRST);
     assert_answer(rig_terminate(rig, "uid-1", FIRST), ERROR_FAILED);
     fake_platform_run(rig->fake, 5 * MINUTE_MS);
+    assert_answer(rig_get(rig, "uid-1", FIRST), ERROR_NOT_FOUND);
+}
+
+static void an_old_instance_is_gone_only_if_ec2_denies_it_for_five_minutes(void **state)
+{
+    struct rig *rig = *state;
+    struct fake_instance *instance = fake_ec2_add_instance(rig->ec2, "{" OUR_TAGS "}");
+
+    fake_platform_run(rig->fake, HOUR_MS);
+    for (int spell = 0; spell < 2; spell++) {
+        instance->shows_ms = 0;
+        assert_int_equal(list(rig)->count, 1);
+        instance->shows_ms = NEVER_MS;
+        assert_answer(rig_get(rig, "uid-1", FIRST), ERROR_UNKNOWN);
+        fake_platform_run(rig->fake, 4 * MINUTE_MS);
+        assert_int_equal(list(rig)->count, 0);
+        assert_answer(rig_terminate(rig, "uid-1", FIRST), ERROR_UNKNOWN);
+    }
+    rig_restart(rig);
+    assert_answer(rig_get(rig, "uid-1", FIRST), ERROR_UNKNOWN);
+    fake_platform_run(rig->fake, 5 * MINUTE_MS);
+    assert_answer(rig_terminate(rig, "uid-1", FIRST), ERROR_NOT_FOUND);
+}
+
+static void one_that_was_seen_to_shut_down_is_gone_once_ec2_denies_it(void **state)
+{
+    struct rig *rig = *state;
+    struct fake_instance *instance = fake_ec2_add_instance(rig->ec2, "{" OUR_TAGS "}");
+
+    fake_instance_set_state(instance, "shutting-down");
+    assert_answer(rig_get(rig, "uid-1", FIRST), ERROR_NONE);
+    instance->shows_ms = NEVER_MS;
     assert_answer(rig_get(rig, "uid-1", FIRST), ERROR_NOT_FOUND);
 }
 
@@ -129,7 +166,7 @@ static void questions_share_calls_and_one_instance_does_not_fail_the_rest(void *
         fake_ec2_add_instance(rig->ec2, "{" OUR_TAGS "}")->protected = i == 1;
         rig_terminate(rig, "uid", provider_id(rig, i));
     }
-    assert_answer(rig_get(rig, "uid", provider_id(rig, 99)), ERROR_NOT_FOUND);
+    assert_answer(rig_get(rig, "uid", provider_id(rig, 99)), ERROR_UNKNOWN);
     assert_answer(rig->answers.items[0], ERROR_INVALID);
     for (size_t i = 1; i < 10; i++) {
         assert_answer(rig->answers.items[i], ERROR_NONE);
@@ -275,6 +312,8 @@ int main(void)
         RIG_TEST(an_instance_of_karpenters_is_gone_only_once_terminated),
         RIG_TEST(foreign_instances_are_never_touched),
         RIG_TEST(a_new_instance_that_ec2_does_not_show_is_not_gone),
+        RIG_TEST(an_old_instance_is_gone_only_if_ec2_denies_it_for_five_minutes),
+        RIG_TEST(one_that_was_seen_to_shut_down_is_gone_once_ec2_denies_it),
         RIG_TEST(an_error_is_not_taken_for_absence),
         RIG_TEST(a_provider_id_ends_one_duplicate_and_a_claim_ends_all),
         RIG_TEST(questions_share_calls_and_one_instance_does_not_fail_the_rest),

@@ -102,8 +102,8 @@ static const struct aws_instance *survivor(const struct finding *finding, struct
             return *instance;
     if (finding->error.kind != ERROR_NONE)
         *err = finding->error;
-    else if (finding->doubted)
-        error_set(err, ERROR_UNKNOWN, "a launch went unanswered, and its instance may yet show");
+    else if (finding->doubted && !finding->instances.count)
+        error_set(err, ERROR_UNKNOWN, "EC2 does not show its instance, but may yet");
     else
         error_set(err, ERROR_NOT_FOUND, "the cluster has no such instance");
     return NULL;

@@ -9,6 +9,8 @@
 /* EC2 does not say for how long it keeps a client token. */
 #define TOKEN_TRUSTED_MS HOUR_MS
 
+#define ABSENCE_KEPT_MS HOUR_MS
+
 struct known {
     struct arena arena;
     struct aws_instance instance;
@@ -47,6 +49,7 @@ void inventory_done(struct aws_instances *instances)
 {
     map_done_with(&instances->known, known_free);
     map_done_with(&instances->launches, recent_launch_free);
+    map_done_with(&instances->absences, free);
 }
 
 const char *provider_id_instance(const char *provider_id)
@@ -168,6 +171,7 @@ const struct aws_instance *inventory_described(struct aws_instances *instances,
     struct known *known = keep(instances, &instance);
 
     known->described = true;
+    free(map_remove(&instances->absences, known->instance.id));
     JSON_EACH(group, json_get(item, "groupSet"))
         vec_push_in(&known->arena, &known->instance.security_groups,
                     arena_strdup(&known->arena, text_at(group, "groupId")));
@@ -248,6 +252,20 @@ static bool is_recent(const struct aws_instances *instances, const struct known 
            known->instance.launched_ms + LAUNCHED_LAG_MS;
 }
 
+static void prune_absences(struct aws_instances *instances, int64_t since_ms)
+{
+    struct map kept = {0};
+
+    MAP_EACH(entry, &instances->absences) {
+        if (*(const int64_t *)entry->value >= since_ms)
+            map_put(&kept, entry->key, entry->value);
+        else
+            free(entry->value);
+    }
+    map_done(&instances->absences);
+    instances->absences = kept;
+}
+
 void inventory_prune(struct aws_instances *instances, int64_t since_ms)
 {
     struct map known = {0};
@@ -271,6 +289,7 @@ void inventory_prune(struct aws_instances *instances, int64_t since_ms)
     map_done(&instances->launches);
     instances->known = known;
     instances->launches = launches;
+    prune_absences(instances, since_ms - ABSENCE_KEPT_MS);
 }
 
 struct aws_instance_list aws_instances_reserved(const struct aws_instances *instances,
@@ -344,12 +363,33 @@ static bool is_doubted(const struct aws_instances *instances, const char *owner)
     return launch && !launch->id;
 }
 
+/* EC2 shows a terminated instance for about an hour, so one that it denies outright has either
+ * been gone that long or is missing from a stale view. Only time tells which. */
+static bool absence_is_doubted(struct aws_instances *instances, const char *id)
+{
+    const struct known *known = map_get(&instances->known, id);
+
+    if (known && aws_instance_is_ending(&known->instance))
+        return false;
+
+    struct map_entry *entry = map_entry_for(&instances->absences, id, strlen(id));
+    int64_t *since_ms = entry->value;
+
+    if (!since_ms) {
+        entry->value = since_ms = NEW(int64_t);
+        *since_ms = monotonic_ms(instances);
+    }
+    return monotonic_ms(instances) < *since_ms + LAUNCHED_LAG_MS;
+}
+
 static void add_unlisted(const struct search *search, struct arena *arena, struct finding *finding)
 {
-    const struct aws_instances *instances = search->instances;
+    struct aws_instances *instances = search->instances;
     const char *id = search->key;
 
-    if (search->by_claim) {
+    if (!search->by_claim) {
+        finding->doubted = absence_is_doubted(instances, id);
+    } else {
         const struct recent_launch *launch = recent_launch(instances, search->key);
 
         if (!launch)

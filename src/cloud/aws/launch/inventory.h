@@ -16,6 +16,7 @@ struct aws_instances {
     struct batcher *batchers[BATCH_KIND_COUNT];
     struct map known;    /* by instance ID */
     struct map launches; /* recent ones, by claim UID, batch ID or "ID/INDEX" */
+    struct map absences; /* of int64_t, by instance ID: since when EC2 has denied it; monotonic */
     struct namer *namer; /* NULL unless started */
 };
 
@@ -50,7 +51,7 @@ void inventory_prune(struct aws_instances *instances, int64_t since_ms);
 struct finding {
     struct error error;
     VEC(const struct aws_instance *) instances; /* those that are ending last; then oldest first */
-    bool doubted;                               /* there is none, but one may yet show */
+    bool doubted;                               /* if there is none, one may yet show */
     bool left_out;     /* the fleet of the claim's batch ended with none for it */
     bool batch_is_old; /* that fleet ran so long ago that EC2 may have forgotten its token */
 };
