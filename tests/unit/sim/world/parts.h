@@ -30,6 +30,8 @@ extern const struct part POD_CHECKS;
 
 extern const struct cloud SIM_CLOUD;
 extern const struct part SIM_CLOUD_PART;
+extern const struct cloud AWS_CLOUD;
+extern const struct part AWS_CLOUD_PART;
 
 /* Of CONTROL_PLANE: leave the binding of pods to tenon; look again, though nothing was written. */
 void control_plane_stop_scheduling(struct sim_world *world);

@@ -8,6 +8,7 @@
 
 static const struct scene scenes[] = {
     {"sim", 100, &SIM_CLOUD, PARTS(AUTOSCALING_PARTS(&SIM_CLOUD_PART))},
+    {"aws", 20, &AWS_CLOUD, PARTS(AUTOSCALING_PARTS(&AWS_CLOUD_PART))},
     {"machines", 1, NULL,
      PARTS(&TROUBLES, &CONTROL_PLANE, &WORKLOADS, &NEIGHBOURS, &CAPI_PROVIDERS, CAPI_PARTS)},
     {"clusterapi", 1, &CAPI_CLOUD,
