@@ -2,10 +2,12 @@
 
 if(TENON_SANITIZE STREQUAL thread)
   set(sanitizers thread)
+  set(optimisation -O0) # every access in the source is then made, and watched
 else()
   set(sanitizers address,undefined)
+  set(optimisation -O1)
 endif()
-add_compile_options(-O1 -g1 -fno-omit-frame-pointer
+add_compile_options(${optimisation} -g1 -fno-omit-frame-pointer
   -fsanitize=${sanitizers} -fno-sanitize-recover=all)
 add_link_options(-fsanitize=${sanitizers})
 
