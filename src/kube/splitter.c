@@ -121,7 +121,7 @@ static void skip_string(struct scan *scan)
 /* Returns whether it stopped at the end of an item or event. */
 static bool scan_unit(struct scan *scan)
 {
-    while (scan->at < scan->end) {
+    while (scan->at < scan->end && scan->splitter->depth >= 0) {
         if (scan->splitter->in_string) {
             skip_string(scan);
             continue;

@@ -139,6 +139,8 @@ def test_raid0_suits_the_release(selector, image_name, names_directories):
         ("[=]", "line 1: malformed TOML"),
         ("a = [}", "line 1: malformed TOML"),
         ("a = 1979-05-27T", "line 1: malformed TOML"),
+        ("caf\u00e9 = 1", "line 1: malformed TOML"),
+        ("a = 1\u3001", "line 1: malformed TOML"),
         ("settings = 1", "line 1: settings must be a table"),
         ("\n[[settings.kubernetes]]", "line 2: kubernetes must be a table"),
         pytest.param("a = " + "[" * 16000, "line 1: malformed TOML", id="nested"),

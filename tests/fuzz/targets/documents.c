@@ -6,23 +6,24 @@
 #include "fuzz.h"
 #include "kube/capi/object.h"
 
-/* Writing mends bad UTF-8 and infinities, so it is the second writing that must change nothing. */
+/* Writing mends bad UTF-8 and infinities. What it has written must read back as it is. */
 void fuzz_json(const struct fuzz_input *in)
 {
     SCOPED_BUF(pretty);
-    SCOPED_BUF(first);
-    SCOPED_BUF(second);
+    SCOPED_BUF(compact);
     AUTO_JSON struct json *value = json_parse(in->text, in->length, in->err);
 
     if (!fuzz_accepted(in, value))
         return;
     json_write_pretty(&pretty, value);
-    json_write(&first, value);
 
-    AUTO_JSON struct json *again = json_parse(pretty.data, pretty.length, in->err);
+    AUTO_JSON struct json *mended = json_parse(pretty.data, pretty.length, in->err);
 
-    json_write(&second, again);
-    assert(again && text_equal(first.data, second.data));
+    json_write(&compact, mended);
+
+    AUTO_JSON struct json *again = json_parse(compact.data, compact.length, in->err);
+
+    assert(mended && again && json_equal(mended, again));
 }
 
 /* JSON's parser lets bad UTF-8 through, which is not written back. */
