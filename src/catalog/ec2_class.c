@@ -187,7 +187,7 @@ static int64_t pods_by_addresses(const struct ec2_class *class, const struct ec2
 {
     int64_t enis = spec->enis - reserved_enis - class->efa_on_default_card;
 
-    return enis > 0 ? enis * (spec->ipv4_per_eni - 1) + 2 : 0;
+    return enis > 0 ? MIN(enis * (spec->ipv4_per_eni - 1) + 2, INT32_MAX) : 0;
 }
 
 static int64_t pod_limit(const struct ec2_class *class, const struct ec2_spec *spec)
@@ -204,7 +204,8 @@ static int64_t pod_limit(const struct ec2_class *class, const struct ec2_spec *s
 
 struct ec2_room ec2_capacity(const struct ec2_class *class, const struct ec2_spec *spec)
 {
-    int64_t mib = spec->memory_mib - (text_equal(spec->arch, "arm64") ? GRAVITON_RESERVED_MIB : 0);
+    int64_t kept_mib = text_equal(spec->arch, "arm64") ? GRAVITON_RESERVED_MIB : 0;
+    int64_t mib = MAX(spec->memory_mib - kept_mib, 0);
     int64_t estimate = (mib - (int64_t)ceil((double)mib * class->memory_overhead)) * MIB;
     bool on_store = class->raid0 && spec->instance_store_gb;
 

@@ -25,6 +25,8 @@ const struct fuzz_target FUZZ_TARGETS[] = {
     {"kubeconfig", fuzz_kubeconfig, FUZZ_DOCUMENTS},
     {"exec_credential", fuzz_exec_credential, FUZZ_DOCUMENTS},
     {"splitter", fuzz_splitter},
+    {"protobuf", fuzz_protobuf},
+    {"protobuf_list", fuzz_protobuf_list},
     {"api_reply", fuzz_api_reply, FUZZ_DOCUMENTS},
     {"scheduler_config", fuzz_scheduler_config, FUZZ_DOCUMENTS},
     {"extender", fuzz_extender, FUZZ_DOCUMENTS},

@@ -36,6 +36,7 @@ fuzz_fn fuzz_quantity, fuzz_time, fuzz_cron, fuzz_time_zone, fuzz_encodings, fuz
 fuzz_fn fuzz_json, fuzz_yaml, fuzz_patch;
 fuzz_fn fuzz_objects, fuzz_catalog, fuzz_manifests, fuzz_plan;
 fuzz_fn fuzz_kubeconfig, fuzz_exec_credential, fuzz_splitter, fuzz_api_reply;
+fuzz_fn fuzz_protobuf, fuzz_protobuf_list;
 fuzz_fn fuzz_scheduler_config, fuzz_extender;
 fuzz_fn fuzz_aws_reply, fuzz_aws_notice, fuzz_aws_profiles, fuzz_aws_keys, fuzz_aws_account;
 fuzz_fn fuzz_toml, fuzz_mime, fuzz_node_class;

@@ -90,9 +90,9 @@ void fuzz_exec_credential(const struct fuzz_input *in)
 }
 
 /* Appends all that the splitter makes of the input, given `step` bytes at a time. */
-static void split(const struct fuzz_input *in, bool list, size_t step, struct buf *out)
+static void split(const struct fuzz_input *in, struct splitter fresh, size_t step, struct buf *out)
 {
-    CLEANUP(splitter_done) struct splitter splitter = {.list = list};
+    CLEANUP(splitter_done) struct splitter splitter = fresh;
 
     for (const char *at = in->text, *end = at + in->length; at < end;) {
         AUTO_JSON struct json *unit = NULL;
@@ -105,24 +105,35 @@ static void split(const struct fuzz_input *in, bool list, size_t step, struct bu
             json_write(out, unit);
     }
 
-    AUTO_JSON struct json *envelope = list ? splitter_envelope(&splitter, in->err) : NULL;
+    AUTO_JSON struct json *envelope = fresh.list ? splitter_envelope(&splitter, in->err) : NULL;
 
     json_write(out, envelope);
 }
 
 /* How the bytes are cut makes no difference. */
+static void check_chunking(const struct fuzz_input *in, struct splitter fresh)
+{
+    SCOPED_BUF(whole);
+    SCOPED_BUF(singly);
+    SCOPED_BUF(in_steps);
+
+    split(in, fresh, SIZE_MAX, &whole);
+    split(in, fresh, 1, &singly);
+    split(in, fresh, 2 + in->length % 13, &in_steps);
+    assert(text_equal(whole.data, singly.data) && text_equal(whole.data, in_steps.data));
+}
+
 void fuzz_splitter(const struct fuzz_input *in)
 {
-    for (int list = 0; list <= 1; list++) {
-        SCOPED_BUF(whole);
-        SCOPED_BUF(singly);
-        SCOPED_BUF(in_steps);
+    check_chunking(in, (struct splitter){.list = true});
+    check_chunking(in, (struct splitter){.list = false});
+}
 
-        split(in, list, SIZE_MAX, &whole);
-        split(in, list, 1, &singly);
-        split(in, list, 2 + in->length % 13, &in_steps);
-        assert(text_equal(whole.data, singly.data) && text_equal(whole.data, in_steps.data));
-    }
+/* The input as a list of Pods, and as a refusal. */
+void fuzz_protobuf_list(const struct fuzz_input *in)
+{
+    check_chunking(in, (struct splitter){.list = true, .protobuf.items = protobuf_schema("Pod")});
+    json_free(protobuf_status(in->text, in->length));
 }
 
 /* Each document answers one request. A Status gives its code to the response. */

@@ -4,6 +4,7 @@
 #include "cloud/launch_batch.h"
 #include "cloud/sim/record.h"
 #include "codec/decode.h"
+#include "codec/protobuf.h"
 #include "control/autoscaler/disruption/halt.h"
 #include "fuzz.h"
 #include "sync/redact.h"
@@ -62,6 +63,20 @@ void fuzz_objects(const struct fuzz_input *in)
             if (kind == found || text_equal(api_kind_of(kind)->name, name))
                 decode(in, kind, document);
         redact(document);
+    }
+}
+
+/* The input as one Pod, and as one Node. */
+void fuzz_protobuf(const struct fuzz_input *in)
+{
+    static const enum kind kinds[] = {KIND_POD, KIND_NODE};
+
+    for (size_t i = 0; i < LENGTH(kinds); i++) {
+        const struct protobuf_field *schema = protobuf_schema(api_kind_of(kinds[i])->name);
+        AUTO_JSON struct json *object = protobuf_read(schema, in->text, in->length, in->err);
+
+        if (fuzz_accepted(in, object))
+            decode(in, kinds[i], object);
     }
 }
 

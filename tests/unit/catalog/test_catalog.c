@@ -204,6 +204,20 @@ static void kwok_has_default_types_and_reads_others(void **state)
 
 #define WITH_FIXTURE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+static void absurd_figures_from_ec2_give_no_negative_room(void **state)
+{
+    SCOPED_ARENA(arena);
+    const struct ec2_spec spec = {
+        .arch = "arm64", .vcpus = 1, .memory_mib = 1, .enis = INT32_MAX, .ipv4_per_eni = INT32_MAX};
+    struct ec2_class class;
+    struct error err;
+
+    assert_ok(ec2_class_read(NULL, &arena, &class, &err), &err);
+    assert_int_equal(ec2_capacity(&class, &spec).memory, 0);
+    assert_int_equal(ec2_allocatable(&class, &spec).memory, 0);
+    assert_int_equal(ec2_allocatable(&class, &spec).pods, INT32_MAX);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -214,6 +228,7 @@ int main(void)
         WITH_FIXTURE(offerings_cover_the_zones_once),
         WITH_FIXTURE(bad_input_is_refused_by_field),
         WITH_FIXTURE(kwok_has_default_types_and_reads_others),
+        cmocka_unit_test(absurd_figures_from_ec2_give_no_negative_room),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

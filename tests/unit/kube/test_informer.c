@@ -249,6 +249,17 @@ static void a_list_splits_alike_in_pieces_of_any_size(void **state)
     }
 }
 
+static void a_stray_bracket_is_refused_whatever_follows_it(void **state)
+{
+    CLEANUP(splitter_done) struct splitter splitter = {0};
+    const char *at = "][{}";
+    struct json *event = NULL;
+    struct error err;
+
+    assert_false(splitter_next(&splitter, &at, at + strlen(at), &event, &err));
+    assert_string_equal(err.text, "the reply is not JSON");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -263,6 +274,7 @@ int main(void)
         SCRIPTED_TEST(a_short_watch_that_brought_news_resumes_at_once),
         SCRIPTED_TEST(a_handler_may_free_its_informer),
         SCRIPTED_TEST(a_list_splits_alike_in_pieces_of_any_size),
+        cmocka_unit_test(a_stray_bracket_is_refused_whatever_follows_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
