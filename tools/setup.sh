@@ -14,7 +14,7 @@ packages_of() {
     package) echo dpkg-dev file ;;
     cluster) echo python3 python3-yaml openssl ca-certificates util-linux ;;
     test)
-        echo libcmocka-dev python3-pytest python3-pytest-xdist procps
+        echo libcmocka-dev python3-pytest python3-pytest-xdist python3-h2 procps
         echo groff-base zsh fish
         ;;
     fuzz) echo clang libclang-rt-dev llvm python3 ;;

@@ -4,17 +4,20 @@ import base64
 import json
 import os
 import shlex
+import shutil
+import signal
 import ssl
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from http.client import HTTPException
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 import yaml
 
 from .api import Api, ApiError, Object, load_manifests
+from .errors import ClusterError
 from .pki import Authority
 from .processes import LOOPBACK, Ports, Process, Scratch
 from .programs import find_programs
@@ -62,7 +65,8 @@ class Cluster:
             self._serving = self.authority.server()
             self.api = cleanup.enter_context(closing(self._administrator_api()))
             self.kubeconfig = self.user_kubeconfig("admin", ["system:masters"])
-            self._etcd_url = self._start_etcd(ports)
+            self._etcd_ports = ports.take(), ports.take()
+            self._etcd_url = self._start_etcd()
             self.start_api_server()
             self.install_crds(*self.options.crds)
             self._start_controllers()
@@ -98,6 +102,33 @@ class Cluster:
     def restart_api_server(self) -> None:
         self.stop_api_server()
         self.start_api_server()
+
+    def compact_etcd(self) -> None:
+        """Drop all history, so that no watch can resume from before now."""
+        now = self.api.request("GET", "/api/v1/namespaces")["metadata"]["resourceVersion"]
+        with closing(HTTPConnection(LOOPBACK, self._etcd_ports[0], timeout=60)) as etcd:
+            etcd.request("POST", "/v3/kv/compaction", json.dumps({"revision": now}))
+            reply = etcd.getresponse()
+            if reply.status != 200:
+                raise ClusterError(f"etcd refuses to compact: {reply.read()!r}")
+
+    def back_up_etcd(self) -> None:
+        """Copy its files as a crash would leave them."""
+        etcd = self.processes["etcd"]
+        etcd.send_signal(signal.SIGSTOP)
+        try:
+            shutil.copytree(self.folder / "etcd", self.folder / "etcd-backup")
+        finally:
+            etcd.send_signal(signal.SIGCONT)
+
+    def restore_etcd(self) -> None:
+        """Restart the whole control plane from the backup. Resource versions go back too."""
+        self._kill_all()
+        shutil.rmtree(self.folder / "etcd")
+        (self.folder / "etcd-backup").rename(self.folder / "etcd")
+        self._start_etcd()
+        self.start_api_server()
+        self._start_controllers()
 
     def install_crds(self, *sources: Path | Object) -> None:
         """Apply CRDs from files, folders or objects, and wait until they are served."""
@@ -172,8 +203,8 @@ class Cluster:
         while self.processes:
             self.processes.popitem()[1].kill()
 
-    def _start_etcd(self, ports: Ports) -> str:
-        client_url, peer_url = (f"http://{LOOPBACK}:{ports.take()}" for _ in range(2))
+    def _start_etcd(self) -> str:
+        client_url, peer_url = (f"http://{LOOPBACK}:{port}" for port in self._etcd_ports)
         flags = [
             f"--data-dir={self.folder / 'etcd'}",
             f"--listen-client-urls={client_url}",
