@@ -13,11 +13,11 @@
 static void speak(const struct controller *controller, struct mass_removal removal)
 {
     const struct control *control = controller->control;
-    AUTO_FREE char *message =
-        xprintf("%u of %u %s, which is too many to remove at once; %s", removal.count,
-                removal.total, removal.what,
-                removal.baseless ? "none goes while the cluster has no Nodes at all"
-                                 : "a fifth of the fleet may go after each 15 minutes");
+    AUTO_FREE char *message = xprintf(
+        "%u of %u %s, which is too many to remove at once; %s%s", removal.count, removal.total,
+        removal.what,
+        removal.until ? "none goes until " : "a fifth of the fleet may go after each 15 minutes",
+        removal.until ? removal.until : "");
 
     log_warn(&controller->log, "holding back a mass removal", "reason", removal.reason, "detail",
              message, "hint", "check that this is the right cluster, cloud account and region");
@@ -34,9 +34,9 @@ bool brake_lets_one_go(struct brake *brake, const struct controller *controller,
         *brake = (struct brake){.opens_ms = now_ms + PERIOD_MS,
                                 .share = MAX(LEAST_SHARE, (removal.total + SHARES - 1) / SHARES)};
     brake->asked_ms = now_ms;
-    if (removal.baseless || now_ms >= brake->opens_ms) {
+    if (removal.until || now_ms >= brake->opens_ms) {
         brake->opens_ms = now_ms + PERIOD_MS;
-        brake->allowance = removal.baseless ? 0 : brake->share;
+        brake->allowance = removal.until ? 0 : brake->share;
     }
     if (brake->allowance > 0) {
         brake->allowance--;

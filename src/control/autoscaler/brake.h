@@ -19,7 +19,7 @@ struct mass_removal {
     const char *what;   /* follows "N of M" */
     uint32_t count;
     uint32_t total;
-    bool baseless; /* nothing at all supports the view, so the brake does not open */
+    const char *until; /* if waiting will not open the brake, what will; else NULL */
 };
 
 /* Whether one more may go. Ask only while there are too many, and again within a minute or two. */

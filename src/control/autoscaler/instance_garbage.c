@@ -33,6 +33,7 @@ struct collector {
     uint32_t listed;
     uint32_t unexplained; /* of those, the unowned that may have had work */
     struct brake brake;
+    struct brake ready_brake; /* which never opens */
     int64_t list_ms;
 };
 
@@ -145,11 +146,13 @@ static void find_leaks(struct controller *controller, const struct provider_repl
     forget_leaks(collector);
     collector->arena = arena;
     collector->leaks = leaks;
-    collector->spare_ready = repair_is_halted(ready, reply->count);
-    if (collector->spare_ready)
-        log_warn(&controller->log,
-                 "too many Ready nodes lack a NodeClaim to be leaks; keeping them", "nodes",
-                 LOG_VALUE("%u", ready), "hint", "restore the claims or delete the Nodes");
+
+    struct mass_removal working = {"claim_missing", "instances are Ready nodes without a NodeClaim",
+                                   ready, reply->count,
+                                   "the claims are restored or the Nodes deleted"};
+
+    collector->spare_ready = repair_is_halted(ready, reply->count) &&
+                             !brake_lets_one_go(&collector->ready_brake, controller, working);
 }
 
 static void listed(void *context, const struct provider_reply *reply)
@@ -187,13 +190,14 @@ static void terminated(void *context, const struct provider_reply *reply)
 static bool brake_allows(const struct task *task, struct collector *collector,
                          const struct node *node)
 {
-    return !may_have_worked(node) || collector->unexplained <= FEW_LEAKS ||
-           !repair_is_halted(collector->unexplained, collector->listed) ||
-           brake_lets_one_go(
-               &collector->brake, task->controller,
-               (struct mass_removal){"claim_missing", "instances have no NodeClaim",
-                                     collector->unexplained, collector->listed,
-                                     .baseless = !state_count(task->control->state, KIND_NODE)});
+    bool sees_nodes = state_count(task->control->state, KIND_NODE) > 0;
+    struct mass_removal leaks = {"claim_missing", "instances have no NodeClaim",
+                                 collector->unexplained, collector->listed,
+                                 sees_nodes ? NULL : "the cluster has a Node"};
+
+    return !may_have_worked(node) || leaks.count <= FEW_LEAKS ||
+           !repair_is_halted(leaks.count, leaks.total) ||
+           brake_lets_one_go(&collector->brake, task->controller, leaks);
 }
 
 static int64_t collect(struct task *task, struct collector *collector, struct leak *leak)

@@ -250,6 +250,9 @@ static void a_list_that_lacks_claims_costs_no_instance(struct stage *stage)
 
     restart_with_short_lists(&liar, claims, FLEET - 2);
     expect_whole_fleet_after(&liar, 3 * MINUTE_MS);
+    restart_with_short_lists(&liar, claims, 0);
+    expect_whole_fleet_after(&liar, MINUTE_MS);
+    assert_true(has_event(stage, "RemovalsHeld"));
     restart_with_short_lists(&liar, both, 0);
     expect_whole_fleet_after(&liar, 17 * MINUTE_MS);
 }
