@@ -1,6 +1,7 @@
 """Watches a cluster, and notes each moment at which a budget is exceeded."""
 
 import math
+from collections.abc import Callable
 
 from tools.localcluster import Api, Follower, Object
 from tools.status import is_deleting, is_disrupted, is_true
@@ -21,10 +22,10 @@ class Referee:
         self._ready: dict[str, set[str]] = {app: set() for app in min_available}
         self._counted: set[str] = set()
         self._disrupted: set[str] = set()
-        self._followers = [Follower(api, "NodeClaim", self._judge_claim)]
+        self._followers: list[Follower] = []
+        self._follow(api, "NodeClaim", "", self._judge_claim)
         if min_available:
-            apps = f"app in ({','.join(min_available)})"
-            self._followers.append(Follower(api, "Pod", self._judge_pod, labelSelector=apps))
+            self._follow(api, "Pod", f"app in ({','.join(min_available)})", self._judge_pod)
 
     @property
     def disrupting(self) -> int:
@@ -33,6 +34,11 @@ class Referee:
     @property
     def faults(self) -> list[str]:
         return self._faults + [each.failure for each in self._followers if each.failure]
+
+    def _follow(
+        self, api: Api, kind: str, selector: str, judge: Callable[[Object, bool], None]
+    ) -> None:
+        self._followers.append(Follower(api, kind, judge, labelSelector=selector))
 
     def _judge_claim(self, claim: Object, exists: bool) -> None:
         name = claim["metadata"]["name"]

@@ -6,12 +6,13 @@ from collections import Counter
 from contextlib import suppress
 from http.client import HTTPException
 
-from bench.referee import WATCH_SECONDS, Referee
+from bench.referee import Referee
 from support.fleet import instances, name_of
 from support.settled import DO_NOT_DISRUPT
 from tools.localcluster import ClusterError
 from tools.status import is_deleting, is_disrupted, is_true
 
+WATCH_SECONDS = 3600
 FOREIGN = "chaos.tenon.sh/foreign"
 
 
@@ -121,7 +122,7 @@ class ChaosReferee(Referee):
             try:
                 follow(version)
             except Exception as error:
-                self.faults.append(f"the referee of {kind}s failed: {error!r}")
+                self._faults.append(f"the referee of {kind}s failed: {error!r}")
 
         threading.Thread(target=guarded, args=[catch_up()], daemon=True).start()
 
@@ -129,7 +130,7 @@ class ChaosReferee(Referee):
         super()._judge_claim(claim, exists)
         node = claim.get("status", {}).get("nodeName")
         if node and self._node_of_claim.setdefault(name_of(claim), node) != node:
-            self.faults.append(f"claim {name_of(claim)} has had two Nodes")
+            self._faults.append(f"claim {name_of(claim)} has had two Nodes")
 
     def _note_node(self, node, _exists):
         self._allocatable[name_of(node)] = _milli(node["status"]["allocatable"]["cpu"])
@@ -142,12 +143,12 @@ class ChaosReferee(Referee):
             self._machines.add(record["metadata"]["uid"])
             self.launches[claim] += 1
             if self.launches[claim] > 1:
-                self.faults.append(f"claim {claim} has had two instances")
+                self._faults.append(f"claim {claim} has had two instances")
 
     def _judge_placement(self, pod, exists):
         name, node = name_of(pod), pod["spec"].get("nodeName")
         if DO_NOT_DISRUPT in pod["metadata"].get("annotations", {}) and is_deleting(pod):
-            self.faults.append(f"{name} was disrupted despite its annotation")
+            self._faults.append(f"{name} was disrupted despite its annotation")
         self._bound.pop(name, None)
         if not node:
             return
@@ -161,4 +162,4 @@ class ChaosReferee(Referee):
     def _judge_foreign(self, item, exists):
         writers = {entry["manager"] for entry in item["metadata"]["managedFields"]}
         if not exists or is_deleting(item) or any(name.startswith("tenon") for name in writers):
-            self.faults.append(f"the foreign {name_of(item)} was touched")
+            self._faults.append(f"the foreign {name_of(item)} was touched")
