@@ -132,6 +132,12 @@ class ChaosReferee(Referee):
         if node and self._node_of_claim.setdefault(name_of(claim), node) != node:
             self._faults.append(f"claim {name_of(claim)} has had two Nodes")
 
+    def _judge_pod(self, pod, exists):
+        """Only a deletion breaks a budget: an outage that silences kubelets makes pods unready."""
+        if exists and not is_deleting(pod) and not is_true(pod):
+            self._ready[pod["metadata"]["labels"]["app"]].discard(name_of(pod))
+        super()._judge_pod(pod, exists)
+
     def _note_node(self, node, _exists):
         self._allocatable[name_of(node)] = _milli(node["status"]["allocatable"]["cpu"])
 
