@@ -72,6 +72,7 @@ class Answer(BaseRequestHandler):
     def handle(self) -> None:
         assert isinstance(self.server, Workloads)
         with suppress(OSError), self.server.tls.wrap_socket(self.request, server_side=True) as peer:
+            self.server.resumed.append(bool(peer.session_reused))
             peer.recv(65536)
             peer.sendall(b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{}")
 
@@ -85,6 +86,7 @@ class Workloads(ThreadingTCPServer):
     def __init__(self, cluster: Cluster) -> None:
         super().__init__((LOOPBACK, 0), Answer)
         self.port = self.server_address[1]
+        self.resumed: list[bool] = []  # for each connection, whether its TLS session was
         root, pair = cluster.authority.root, cluster.authority.server()
         self.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=root.certificate)
         self.tls.verify_mode = ssl.CERT_REQUIRED
@@ -186,16 +188,32 @@ def wait_until_available(cluster: Cluster, tenon: Process) -> dict[str, str]:
     return eventually(versions, "every Cluster to be available", timeout=1800)
 
 
-def measure(cluster: Cluster, tenon: Process, count: int) -> None:
+def wait_for_events(cluster: Cluster) -> int:
+    """Until no more come. Returns how many there are."""
+    before, count = -1, 0
+    while count != before:
+        time.sleep(3)
+        page = cluster.api.request("GET", "/api/v1/events", None, {"limit": "1"})
+        before, count = count, len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
+    return count
+
+
+def measure(cluster: Cluster, workloads: Workloads, tenon: Process, count: int) -> None:
     started = time.monotonic()
     settled = wait_until_available(cluster, tenon)
-    seconds, cpu_seconds, rested = time.monotonic() - started, tenon.cpu_seconds(), time.monotonic()
+    seconds, cpu_seconds = time.monotonic() - started, tenon.cpu_seconds()
+    events = wait_for_events(cluster)
+    print(f"{count} Clusters were Available after {seconds:.0f} s and {cpu_seconds:.1f} s of CPU")
+    print(f"{events} Events were written by {time.monotonic() - started:.0f} s", flush=True)
+    rested, cpu_seconds = time.monotonic(), tenon.cpu_seconds()
+    workloads.resumed.clear()
     time.sleep(REST_SECONDS)
     cores = (tenon.cpu_seconds() - cpu_seconds) / (time.monotonic() - rested)
+    probes = workloads.resumed.copy()
+    print(f"At rest: {cores:.3f} cores for {len(probes)} probes, of which {sum(probes)} resumed")
     written = len(settled.items() - wait_until_available(cluster, tenon).items())
     peak = tenon.peak_rss_mib()
-    print("clusters  seconds  tenon CPU s  cores at rest  written at rest  tenon MiB")
-    print(f"{count:8} {seconds:8.1f} {cpu_seconds:12.2f} {cores:14.2f} {written:16} {peak:10.1f}")
+    print(f"{written} Clusters were written to at rest. RSS peaked at {peak:.1f} MiB")
     if written:
         sys.exit("a settled Cluster must not be written to")
     if count <= TARGET_CLUSTERS and peak >= TARGET_MIB:
@@ -218,7 +236,7 @@ def main() -> None:
         command += [f"--metrics-port={ports.take()}", f"--health-probe-port={ports.take()}"]
         tenon = Process(command, cluster.folder / "tenon.log", tenon_environment())
         try:
-            measure(cluster, tenon, args.clusters)
+            measure(cluster, workloads, tenon, args.clusters)
         finally:
             tenon.kill()
 
