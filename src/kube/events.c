@@ -24,6 +24,7 @@ enum {
     MESSAGES_PER_TOPIC = 10, /* a topic is an object and a reason */
     MESSAGE_LIMIT = 1024,
     WRITES_PER_SECOND = 50,
+    WRITES_AT_ONCE = 4, /* or a slow server's replies would set the pace */
 };
 
 struct series {
@@ -85,7 +86,7 @@ static void forget(struct series *series)
 static bool can_write(const struct kube_recorder *recorder)
 {
     return recorder->pending.first &&
-           recorder->writing.count < (recorder->bulk ? BULK_WRITES_AT_ONCE : 1);
+           recorder->writing.count < (recorder->bulk ? BULK_WRITES_AT_ONCE : WRITES_AT_ONCE);
 }
 
 static void ask_for_turn(struct kube_recorder *recorder)

@@ -299,6 +299,21 @@ static void a_flood_of_events_is_bounded(void **state)
     kube_recorder_free(recorder);
 }
 
+static void a_slow_reply_does_not_hold_up_other_events(void **state)
+{
+    struct script *script = *state;
+    struct kube_recorder *recorder = kube_recorder_new(script->cluster, "test");
+    const char *const names[] = {"a", "b", "c", "d", "e"};
+
+    for (size_t i = 0; i < LENGTH(names); i++)
+        kube_record(recorder,
+                    &(struct kube_event){&KUBE_NODES, NULL, names[i], "u", false, "R", "m"});
+    for (int i = 0; i < 4; i++)
+        script_expect(script, "POST");
+    script_expect_silence(script, SECOND_MS);
+    kube_recorder_free(recorder);
+}
+
 static void bulk_events_have_the_newer_form_and_become_a_series(void **state)
 {
     struct script *script = *state;
@@ -370,6 +385,7 @@ int main(void)
         SCRIPTED_TEST(a_missing_plugin_gives_its_hint),
         SCRIPTED_TEST(repeated_events_are_folded),
         SCRIPTED_TEST(a_flood_of_events_is_bounded),
+        SCRIPTED_TEST(a_slow_reply_does_not_hold_up_other_events),
         SCRIPTED_TEST(bulk_events_have_the_newer_form_and_become_a_series),
         SCRIPTED_TEST(a_burst_of_bulk_events_waits_for_the_rate_limit),
     };
