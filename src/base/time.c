@@ -164,6 +164,7 @@ bool duration_parse_ns(const char *text, int64_t *out_ns, struct error *err)
 {
     const char *at = text + (*text == '-' || *text == '+');
     int64_t total_ns = 0;
+    bool too_long = false;
 
     if (text_equal(at, "0"))
         at = "0s";
@@ -173,9 +174,11 @@ bool duration_parse_ns(const char *text, int64_t *out_ns, struct error *err)
         if (!take_duration_term(&at, &term_ns))
             return error_set(err, ERROR_INVALID, "\"%s\" is not a duration like 90s or 1h30m",
                              text);
+        /* A term saturates. A sum may be the largest exactly, which is how Go spells "for ever". */
+        too_long |= term_ns == INT64_MAX || term_ns > INT64_MAX - total_ns;
         total_ns = add_saturating(total_ns, term_ns);
     } while (*at);
-    if (total_ns == INT64_MAX)
+    if (too_long)
         return error_set(err, ERROR_INVALID, "\"%s\" is longer than the limit of 292 years", text);
     *out_ns = *text == '-' ? -total_ns : total_ns;
     return true;

@@ -51,6 +51,12 @@ def test_a_bound_pod_past_a_limit_keeps_its_room_and_its_node(ask):
     assert [command["nodes"] for command in plan["disruptions"]] == [["n3"]]
 
 
+def test_the_longest_do_not_disrupt_protects(ask):
+    guarded = bound("annotation-values")
+    guarded["status"]["startTime"] = settled.RECENTLY
+    assert ask("plan", [settled.pool(), *settled.machine(), guarded])["disruptions"] == []
+
+
 @pytest.mark.parametrize(
     ("case", "is_open"),
     [("anti-affinity-terms", False), ("inline-disks", False), ("preferred-terms", True)],

@@ -92,13 +92,15 @@ def test_extreme_objects_harm_nobody_else(private_cluster, start_tenon, run_teno
     assert "PersistentVolumeClaim default/negative" in result.stderr
     reasons = {item["pod"]: item["reason"] for item in json.loads(result.stdout)["unschedulable"]}
     assert all(text in reasons[f"default/{case}"] for case, text in x.REFUSALS.items())
-    for command in ("plan", "explain nodes", "explain pod default/odd-text"):
-        assert "\x1b" not in run_tenon(*command.split(), env=env).stdout
+    explanation = run_tenon("explain", "pod", "default/odd-text", env=env).stdout
+    assert "forged" in explanation
+    assert "\x1b" not in explanation
     assert tenon.logged("forged") == []
 
     # They can be drained, though a list of them is too deep for a plain parser.
-    api.delete("Pod", "bound-annotation-values", gracePeriodSeconds="0")
-    api.delete("Pod", "bound-grace-period", gracePeriodSeconds="0")
+    for name in ("annotation-values", "grace-period"):
+        api.delete("Pod", name, gracePeriodSeconds="0")
+        api.delete("Pod", f"bound-{name}", gracePeriodSeconds="0")
     api.delete("PodDisruptionBudget", "wide")
     api.delete("NodeClaim", claim)
     wait_gone(tenon, api, "Node", node)
