@@ -36,8 +36,8 @@ from tools.localcluster import (
 from tools.status import is_deleting, is_disrupted, is_true
 
 SHRINK_BY = 4
-# Karpenter looks every 10 s and validates for 15 s, so a longer pause means that it has finished.
-STILL_SECONDS = 40
+# Both spare a node for a while after its pods change, look every 10 s, and validate for 15 s.
+STILL_SECONDS = 60
 SEEDED: dict[str, Callable[[int], list[Object]]] = {
     "batch": lambda pods: workloads.platform() + generate(pods // 8)[1:],
     "mixed": workloads.mixed,
@@ -87,6 +87,7 @@ class Scoreboard:
     def __init__(self, api: Api, prices: dict[str, float]) -> None:
         self.evictions = 0
         self.changed = time.monotonic()  # when a claim last came, went or was condemned
+        self._pod_changed = self.changed
         self._prices = prices
         self._pods: dict[str, bool] = {}  # whether each is Ready
         self._claims: dict[str, Object] = {}
@@ -101,7 +102,7 @@ class Scoreboard:
 
     def is_still(self) -> bool:
         steady = all(is_true(c) and not is_disrupted(c) for c in list(self._claims.values()))
-        return steady and time.monotonic() >= self.changed + STILL_SECONDS
+        return steady and time.monotonic() >= max(self.changed, self._pod_changed) + STILL_SECONDS
 
     def bill(self) -> list[str]:
         """Nodes and their price. Of a replacement under way, only the new side counts."""
@@ -115,6 +116,7 @@ class Scoreboard:
             owner["kind"] != "ReplicaSet" for owner in pod["metadata"].get("ownerReferences", [])
         ):
             return
+        self._pod_changed = time.monotonic()
         if exists and not is_deleting(pod):
             self._pods[pod["metadata"]["uid"]] = is_true(pod)
         elif self._pods.pop(pod["metadata"]["uid"], None) is not None:
@@ -170,7 +172,10 @@ def race(
     def rests() -> bool:
         return board.runs(fewer) and board.is_still()
 
-    wait(lambda: rests() or time.monotonic() > started + cap, "the cap", 2 * cap)
+    def is_late() -> bool:
+        return max(board.changed, time.monotonic() - 2 * STILL_SECONDS) > started + cap
+
+    wait(lambda: rests() or is_late(), "the cap", cap + 4 * STILL_SECONDS)
     cells += [f"{board.changed - started:.0f} s" if rests() else f"Not in {cap:.0f} s"]
     cells += [*board.bill(), str(board.evictions), f"{contestant.process.cpu_seconds():.1f} s"]
     return [*cells, f"{contestant.process.peak_rss_mib():.0f} MiB"]
@@ -196,12 +201,12 @@ def parse_arguments() -> argparse.Namespace:
     given = os.environ.get("TENON_KARPENTER") or None
     parser.add_argument("--karpenter", type=Path, default=given, help="or set TENON_KARPENTER")
     parser.add_argument("--tenon", type=Path, default=TENON, help="the binary")
-    parser.add_argument("--seeded", nargs="+", choices=SEEDED, default=list(SEEDED))
+    parser.add_argument("--seeded", nargs="+", choices=SEEDED, default=["batch"])
     parser.add_argument("--pods", type=int, default=250, help="about as many in a seeded workload")
     parser.add_argument("--file", type=Path, nargs="+", help="a NodePool and Deployments, instead")
     parser.add_argument("--budget", default="50%", help="of nodes that may be disrupted at once")
     parser.add_argument("--boot-time", default="5s", help="from a launch until its Node appears")
-    parser.add_argument("--cap", type=float, default=180, help="seconds to wait for stillness")
+    parser.add_argument("--cap", type=float, default=240, help="seconds for the scale-in")
     parser.add_argument("--only", choices=["tenon", "Karpenter"], help="run just one of the two")
     args = parser.parse_args()
     if args.pods < 50:
