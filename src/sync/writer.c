@@ -120,6 +120,12 @@ static bool is_custom(enum kind kind)
     return kind == KIND_NODE_CLAIM || kind == KIND_NODE_POOL || kind == KIND_NODE_CLASS;
 }
 
+static void require_version(struct write *write)
+{
+    write->request.resource_version =
+        arena_printf(&write->arena, "%llu", (unsigned long long)write->object->version);
+}
+
 static struct write *patch_new_take(struct writer *writer, const void *object, struct json *patch,
                                     unsigned flags)
 {
@@ -132,8 +138,7 @@ static struct write *patch_new_take(struct writer *writer, const void *object, s
 
     /* A custom resource's status ignores the UID, so only the version protects a successor. */
     if (flags & WRITE_IF_UNCHANGED || (flags & WRITE_STATUS && is_custom(write->object->kind)))
-        write->request.resource_version =
-            arena_printf(&write->arena, "%llu", (unsigned long long)write->object->version);
+        require_version(write);
     return write;
 }
 
@@ -175,8 +180,7 @@ struct operation *writer_untaint(struct writer *writer, const struct node *node,
     return start(write, done, context);
 }
 
-struct operation *writer_delete(struct writer *writer, const void *object, int64_t grace_seconds,
-                                kube_reply_fn *done, void *context)
+static struct write *deletion_new(struct writer *writer, const void *object, int64_t grace_seconds)
 {
     struct write *write = write_new(writer, WRITE_DELETE, KUBE_DELETE, object);
 
@@ -189,6 +193,21 @@ struct operation *writer_delete(struct writer *writer, const void *object, int64
     if (!write_is_refused(write))
         write->intent =
             intent_delete(writer->state, object, write_deletion_time(write, grace_seconds));
+    return write;
+}
+
+struct operation *writer_delete(struct writer *writer, const void *object, int64_t grace_seconds,
+                                kube_reply_fn *done, void *context)
+{
+    return start(deletion_new(writer, object, grace_seconds), done, context);
+}
+
+struct operation *writer_delete_unchanged(struct writer *writer, const void *object,
+                                          kube_reply_fn *done, void *context)
+{
+    struct write *write = deletion_new(writer, object, DEFAULT_GRACE);
+
+    require_version(write);
     return start(write, done, context);
 }
 

@@ -53,6 +53,10 @@ struct operation *writer_untaint(struct writer *writer, const struct node *node,
 struct operation *writer_delete(struct writer *writer, const void *object, int64_t grace_seconds,
                                 kube_reply_fn *done, void *context);
 
+/* Only if the object is still this version: any later write to it voids a request that stalls. */
+struct operation *writer_delete_unchanged(struct writer *writer, const void *object,
+                                          kube_reply_fn *done, void *context);
+
 /* Budgets often refuse (ERROR_THROTTLED), so the pod shows as deleted only after a success. */
 struct operation *writer_evict(struct writer *writer, const struct pod *pod, kube_reply_fn *done,
                                void *context);

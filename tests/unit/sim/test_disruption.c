@@ -1,4 +1,9 @@
 /* Stories about disruption's commands, on simulated time. */
+#include "base/text.h"
+#include "cloud/sim/status.h"
+#include "kube/resource.h"
+#include "model/names.h"
+#include "sim/api_verbs.h"
 #include "sim/stage.h"
 #include "support/test.h"
 
@@ -147,6 +152,75 @@ static void a_restart_in_mid_command_leaves_no_marks(struct stage *stage)
     assert_int_equal(claims(stage), 1);
 }
 
+struct stalled_deletion {
+    struct arena arena;
+    const char *claim;
+    struct json *options;
+};
+
+static enum fate stall_deletion(void *context, const struct api_request *write, enum fate drawn)
+{
+    struct stalled_deletion *stalled = context;
+
+    if (stalled->claim || !text_equal(write->method, "DELETE") ||
+        !text_equal(write->key.plural, "nodeclaims"))
+        return drawn;
+    stalled->claim = arena_strdup(&stalled->arena, write->key.name);
+    stalled->options = json_copy(write->body);
+    json_give(&stalled->arena, stalled->options);
+    return FATE_REQUEST_LOST;
+}
+
+static void a_deletion_that_stalls_until_another_leads_is_void(struct stage *stage)
+{
+    struct stalled_deletion stalled = {0};
+
+    stage->bed->faults->on_write = stall_deletion;
+    stage->bed->faults->on_write_context = &stalled;
+    begin_slow_command(stage);
+    STAGE_AWAIT(stage, 4 * MINUTE_MS, stalled.claim);
+    stage_restart(stage);
+    pause_pool(stage, "'true'");
+    STAGE_AWAIT(stage, MINUTE_MS, is_unmarked(stage));
+
+    assert_false(api_succeeded(api_store_delete(
+        stage->bed->store, (struct api_key){"nodeclaims", NULL, stalled.claim}, stalled.options)));
+    stage->bed->faults->on_write = NULL;
+    arena_done(&stalled.arena);
+}
+
+static enum fate keep_marks(void *claim, const struct api_request *write, enum fate drawn)
+{
+    return text_equal(write->key.name, claim) ? FATE_DENIED : drawn;
+}
+
+static void nothing_is_deleted_while_an_earlier_leaders_mark_stands(struct stage *stage)
+{
+    SCOPED_ARENA(arena);
+
+    stage_edit_pool(stage, "main", "{disruption: {budgets: [{nodes: 100%}]}}");
+    stage_scale(stage, "web", 4);
+
+    const struct json *claim =
+        api_store_list(stage->bed->store, "nodeclaims", &arena).items[0]->object;
+    const char *name = kube_metadata(claim, "name");
+    AUTO_JSON struct json *mark = json_new_object();
+
+    stage->bed->faults->on_write = keep_marks;
+    stage->bed->faults->on_write_context = (void *)name;
+    sim_condition_add(mark, CONDITION_DISRUPTION_REASON, true, "Empty", FAKE_EPOCH_MS);
+    api_succeeded(
+        api_patch(stage->bed->store, api_key_of("nodeclaims", claim), mark, true, API_STATUS));
+    testbed_apply(stage->bed, "nodes", "{metadata: {name: %s, annotations: {%s: 'true'}}}",
+                  json_string(json_at(claim, "status.nodeName")), ANNOTATION_DO_NOT_DISRUPT);
+    stage_scale(stage, "web", 0);
+    stage_pass(stage, 2 * MINUTE_MS);
+    assert_int_equal(claims(stage), 2);
+
+    stage->bed->faults->on_write = NULL;
+    STAGE_AWAIT(stage, 10 * MINUTE_MS, claims(stage) == 1);
+}
+
 static void a_pause_rolls_back_at_once_and_holds(struct stage *stage)
 {
     begin_slow_command(stage);
@@ -280,6 +354,8 @@ int main(void)
         STORY(a_budget_that_starts_to_block_turns_the_command_back),
         STORY(nothing_is_drained_if_replacements_never_join),
         STORY(a_restart_in_mid_command_leaves_no_marks),
+        STORY(a_deletion_that_stalls_until_another_leads_is_void),
+        STORY(nothing_is_deleted_while_an_earlier_leaders_mark_stands),
         STORY(a_pause_rolls_back_at_once_and_holds),
         STORY(a_candidate_deleted_by_hand_keeps_its_replacement),
         STORY(drift_starts_with_one_node_and_widens_to_the_budget),

@@ -191,12 +191,13 @@ static void read_targets(struct command *command)
 static void claim_deleted(void *context, const struct kube_reply *reply)
 {
     struct target *target = context;
+    bool outdated = reply->error.kind == ERROR_NOT_FOUND || reply->error.kind == ERROR_CONFLICT;
 
     operation_clear(&target->request);
     if (kube_reply_ok(reply))
         notice_deletion(target);
     request_ended(target, "cannot delete a condemned node's claim",
-                  reply->error.kind == ERROR_NOT_FOUND ? &(struct error){0} : &reply->error);
+                  outdated ? &(struct error){0} : &reply->error);
 }
 
 static void delete_targets(struct command *command)
@@ -205,8 +206,8 @@ static void delete_targets(struct command *command)
     VEC_EACH(target, &command->targets)
         if (!target_is_going(target))
             target->request =
-                writer_delete(command->disrupter->control->writer, target_host(target)->claim,
-                              DEFAULT_GRACE, claim_deleted, target);
+                writer_delete_unchanged(command->disrupter->control->writer,
+                                        target_host(target)->claim, claim_deleted, target);
 }
 
 static void try_again(struct command *command)
@@ -340,8 +341,29 @@ static void advance(struct command *command)
     }
 }
 
+/* An earlier leader's deletion may still be on its way through the server, unseen by the budget.
+ * Taking its mark off the claim voids it. */
+static bool follows_stale_mark(const struct command *command)
+{
+    const struct disrupter *disrupter = command->disrupter;
+    struct texts pools = {command->pools.items, command->pools.count};
+
+    STATE_EACH(struct node_claim, claim, disrupter->control->state, KIND_NODE_CLAIM)
+        if (!claim->meta.deleted_ms && marks_are_on(&claim->meta) &&
+            !map_get(&disrupter->condemned, claim->meta.name) &&
+            texts_contain(pools, pool_name_of(claim)) &&
+            fleet_serves(disrupter->control, &claim->spec.class_ref))
+            return true;
+    return false;
+}
+
 static void decide(struct command *command, struct review *review)
 {
+    if (follows_stale_mark(command)) {
+        try_again(command);
+        return;
+    }
+
     struct objection objection = review_command(review, command);
 
     if (!objection.text) {
