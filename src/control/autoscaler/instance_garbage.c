@@ -73,10 +73,15 @@ static const struct node *node_of(const struct state *state, const struct instan
     return host ? host->node : NULL;
 }
 
-/* The instance of a batch's missing member boots and turns Ready, but is never given work. */
+/* The instance of a batch's missing member, or of a launch that landed after its claim had gone,
+ * boots and turns Ready, but is never given work. */
 static bool is_working(const struct node *node, const struct instance_ref *ref)
 {
-    return node && node_is_ready(node) && (!*ref->batch.id || node_is_registered(node));
+    if (!node || !node_is_ready(node))
+        return false;
+    return node_is_registered(node) ||
+           (!*ref->batch.id &&
+            !taints_find(node->taints, KNOWN(TAINT_UNREGISTERED), EFFECT_NO_EXECUTE));
 }
 
 /* A Node that was never registered shows that its instance has had no work. */

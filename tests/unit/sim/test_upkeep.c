@@ -288,6 +288,26 @@ static void a_leak_is_collected_but_not_a_fleet_without_claims(void **state)
     }
 }
 
+static void launches_that_land_after_their_claims_are_collected(void **state)
+{
+    SCOPED_ARENA(arena);
+    struct run *run = *state;
+    struct api_list records = api_store_list(run->bed->store, INSTANCES, &arena);
+
+    scale(run, 0);
+    for (int i = 0; i < NODE_COUNT; i++)
+        testbed_delete(run->bed, CLAIMS, kube_metadata(run->claims[i], "name"));
+    pass(run, 2 * MINUTE_MS);
+    assert_int_equal(testbed_count(run->bed, INSTANCES), 0);
+
+    VEC_EACH(record, &records)
+        assert_true(api_succeeded(api_store_create(
+            run->bed->store, api_key_of(INSTANCES, (*record)->object), (*record)->object)));
+    pass(run, 3 * MINUTE_MS);
+    assert_int_equal(testbed_count_created(run->bed, NODES), 2 * NODE_COUNT);
+    assert_int_equal(testbed_count(run->bed, INSTANCES), 0);
+}
+
 #define STORY(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 int main(void)
@@ -301,6 +321,7 @@ int main(void)
         STORY(only_a_dead_machine_costs_its_claim),
         STORY(claims_follow_their_nodes_but_slowly_if_many_go),
         STORY(a_leak_is_collected_but_not_a_fleet_without_claims),
+        STORY(launches_that_land_after_their_claims_are_collected),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
