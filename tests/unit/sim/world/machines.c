@@ -65,6 +65,14 @@ void machine_ended(struct sim_world *world, const char *provider_id, bool asked)
     world_stir(world);
 }
 
+void machine_denied(struct sim_world *world, const char *provider_id)
+{
+    struct machine_entry *entry = find(world, provider_id);
+
+    if (entry)
+        entry->denied = true;
+}
+
 void machine_interrupted(struct sim_world *world, const char *provider_id, bool pods_may_drop)
 {
     struct machine_entry *entry = find(world, provider_id);

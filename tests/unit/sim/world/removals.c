@@ -25,6 +25,11 @@ static bool is_starting(const struct json *claim)
     return !has_condition(claim, "Initialized");
 }
 
+static bool is_down(const struct json *node)
+{
+    return is_deleting(node) || !has_condition(node, "Ready");
+}
+
 static bool has_expired(const struct sim_world *world, const struct json *claim)
 {
     int64_t life_ms = 0;
@@ -46,6 +51,8 @@ static const char *forceful_cause(const struct sim_world *world, const struct js
         return "claims removed: Node deleted";
     if (machine && (machine->ended_ms || machine->interrupted))
         return "claims removed: machine lost or interrupted";
+    if (machine && machine->denied && lately_been(world, node, is_down))
+        return "claims removed: not Ready, and denied by the cloud";
     if (has_expired(world, claim))
         return "claims removed: expired";
     return is_due_for_repair(world, node) ? "claims removed: repair" : NULL;
@@ -90,11 +97,6 @@ static int64_t count_recent_nodes(const struct sim_world *world, const char *poo
                  text_equal(label_of(revision->object, LABEL_NODE_POOL), pool);
     }
     return count;
-}
-
-static bool is_down(const struct json *node)
-{
-    return is_deleting(node) || !has_condition(node, "Ready");
 }
 
 /* Claims whose machines are all but gone have ceased to count. */
@@ -156,10 +158,6 @@ static void check_voluntary(struct sim_world *world, struct removals *removals,
                             const struct json *claim, const char *reason)
 {
     world_count(world, arena_printf(&world->arena, "claims removed: %s", reason), 1);
-    if (written_by_deposed(world, ROLE_AUTOSCALER)) {
-        world_count(world, "exempt: deletions stalled past a change of leader", 1);
-        return;
-    }
     map_put(&removals->voluntary, text_at(claim, "metadata.uid"), removals);
     check_budget(world, removals, claim, reason);
     check_protections(world, claim, reason);

@@ -58,6 +58,7 @@ void replica_crash(struct replica *replica)
 static void serve(void *context, struct fake_exchange *exchange)
 {
     struct replica *replica = context;
+    struct faults *faults = replica->world->bed->faults;
     bool counts = replica->writes_left && !replica->world->calm &&
                   !text_equal(exchange->request.method, "GET") &&
                   !strstr(exchange->path, "/leases") && !strstr(exchange->path, "/events");
@@ -65,11 +66,10 @@ static void serve(void *context, struct fake_exchange *exchange)
     if (counts && --replica->writes_left == 0) {
         note(replica, "process: deaths at a write");
         replica_crash(replica);
+        faults->next_write = replica->last_write;
     }
-    if (replica->doomed && replica->dies_before_write)
-        fake_fail(exchange, ERROR_UNKNOWN);
-    else
-        world_serve(replica->world, exchange);
+    world_serve(replica->world, exchange);
+    faults->next_write = FATE_SERVED;
 }
 
 static void start(void *context)

@@ -26,7 +26,7 @@ struct replica {
     bool doomed;
     int64_t paused_until_ms; /* on the monotonic clock */
     int64_t writes_left;     /* until it dies; 0 for no limit */
-    bool dies_before_write;
+    enum fate last_write;    /* what becomes of the one that it dies at */
 };
 
 /* Keeps one process of the program running, and in some seeds a standby during the storm. */

@@ -77,9 +77,11 @@ static bool hide_machine(struct sim_world *world, void *state)
 {
     const struct json *node = world_pick_object(world, "nodes", is_working);
 
-    if (node)
-        annotate(world, "nodes", node, "hidden", "true");
-    return node != NULL;
+    if (!node)
+        return false;
+    machine_denied(world, text_at(node, "spec.providerID"));
+    annotate(world, "nodes", node, "hidden", "true");
+    return true;
 }
 
 static bool interrupt(struct sim_world *world, void *state)

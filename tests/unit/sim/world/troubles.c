@@ -50,12 +50,13 @@ static bool crash(struct sim_world *world, void *state)
 
 static bool doom(struct sim_world *world, void *state)
 {
+    static const enum fate fates[] = {FATE_REQUEST_LOST, FATE_REPLY_LOST, FATE_APPLIED_LATE};
     struct replica *replica = replicas_pick(world);
 
     if (!replica)
         return false;
     replica->writes_left = world_between(world, 1, 20);
-    replica->dies_before_write = world_chance(world, 0.3);
+    replica->last_write = WORLD_PICK(world, fates);
     return true;
 }
 
