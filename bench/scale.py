@@ -15,7 +15,7 @@ from pathlib import Path
 
 from bench import scale_fleet, scale_real
 from bench.scale_cloud import Account, Cloud
-from bench.scale_fleet import PODS_PER_NODE, Fleet
+from bench.scale_fleet import PODS_PER_NODE, Fleet, Item
 from bench.scale_replay import Replay, Store, now
 from bench.scale_trial import PATIENCE_SECONDS, ROLES, Tenon, run_command, settle_pools
 from tools.demo import ROOT
@@ -30,6 +30,14 @@ SCRAPE_SECONDS = 30
 LONGEST_PERIOD_SECONDS = 300  # of searches, checks for drift and lists of instances
 SETTLING_SECONDS = 30  # for the first of those
 RELISTS = 2
+CHANGES_PER_SECOND = 2000  # about what a large API server can write
+
+
+def paced(pods: list[Item]) -> Iterator[Item]:
+    for index, pod in enumerate(pods, 1):
+        yield pod
+        if index % 50 == 0:
+            time.sleep(50 / CHANGES_PER_SECOND)
 
 
 @dataclass
@@ -85,13 +93,13 @@ class Trial:
 
     def burst_and_scale_in(self) -> None:
         store, writes, pods = self.store, self.store.writes, self.fleet.burst()
-        for pod in pods:
+        for pod in paced(pods):
             store.put(pod)
         if self.tenon.scales:
             self.wait_for("NodeClaims", lambda: writes["POST nodeclaims"])
         else:
             self.wait_for("refusals", lambda: writes["PATCH pods status"] >= len(pods))
-        for pod in self.fleet.spare + ([] if self.tenon.schedules else pods):
+        for pod in paced(self.fleet.spare + ([] if self.tenon.schedules else pods)):
             store.remove("pods", (pod.namespace, pod.name))
         if self.tenon.schedules:
             self.wait_for("bindings", lambda: writes["POST pods binding"] >= len(pods))

@@ -283,7 +283,7 @@ class Fleet:
         form, stem, pods = render(pod), pod["metadata"]["generateName"], []
         images = [container["image"] for container in pod["spec"]["containers"]]
         for ordinal, host in enumerate(hosts):
-            suffix = str(ordinal) if numbered else digest(f"{stem}{ordinal}", 8)
+            suffix = str(ordinal) if numbered else f"{digest(f'{stem}{ordinal}', 3)}{ordinal:04x}"
             pods.append(self._fill(form, stem + suffix, host, ordinal))
             self._images[host] += images
         self.items += pods
