@@ -114,6 +114,31 @@ static struct seats seats_decode(struct decoder *d, const char *text)
                           seats.count};
 }
 
+static bool is_kept_as_text(const char *key)
+{
+    return is_not_applied_copy(key) && !text_equal(key, ANNOTATION_SEATS);
+}
+
+/* Seats are kept decoded. Their long annotation is left empty, so that claims share the set. */
+static void claim_annotations_decode(struct decoder *d, const struct json *metadata,
+                                     struct node_claim *claim)
+{
+    const char *seats =
+        field_string(d, field_object(d, metadata, "annotations"), ANNOTATION_SEATS, NULL);
+
+    claim->annotations = field_labels(d, metadata, "annotations", is_kept_as_text);
+    claim->seats = seats_decode(d, seats);
+    if (!seats)
+        return;
+
+    struct label mark = {decoder_atom(d, ANNOTATION_SEATS), KNOWN(VALUE_EMPTY)};
+    const struct labels *marked = labels_intern(d->interner, &mark, 1);
+
+    claim->annotations = labels_merge(d->interner, claim->annotations, marked);
+    shared_give(d->arena, claim->annotations);
+    shared_release(marked);
+}
+
 void node_claim_decode(struct decoder *d, const struct kind_source *source, void *object)
 {
     struct node_claim *claim = object;
@@ -121,9 +146,8 @@ void node_claim_decode(struct decoder *d, const struct kind_source *source, void
 
     field_require(d, d->root, "spec");
     claim->generation = field_int(d, source->metadata, "generation", 0);
-    claim->annotations = field_labels(d, source->metadata, "annotations", is_not_applied_copy);
+    claim_annotations_decode(d, source->metadata, claim);
     claim->finalizers = field_texts(d, source->metadata, "finalizers");
-    claim->seats = seats_decode(d, labels_get_text(claim->annotations, ANNOTATION_SEATS));
     claim_spec_decode(d, source->spec, &claim->spec);
     claim->requests = field_resources(d, field_object(d, source->spec, "resources"), "requests");
 

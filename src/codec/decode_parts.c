@@ -119,6 +119,12 @@ static enum condition_status status_decode(const char *text)
                                                                     : CONDITION_UNKNOWN;
 }
 
+/* A text that many objects have, and so share. */
+static const char *common_text(struct decoder *d, const struct json *parent, const char *key)
+{
+    return atom_text(field_atom(d, parent, key));
+}
+
 struct conditions field_conditions(struct decoder *d, const struct json *status, bool messages)
 {
     const struct json *list = field_objects(d, status, "conditions");
@@ -128,9 +134,9 @@ struct conditions field_conditions(struct decoder *d, const struct json *status,
     JSON_EACH(member, list) {
         struct condition *condition = &items[count++];
 
-        condition->type = field_text(d, member, "type", "");
+        condition->type = common_text(d, member, "type");
         condition->status = status_decode(field_string(d, member, "status", ""));
-        condition->reason = field_text(d, member, "reason", "");
+        condition->reason = common_text(d, member, "reason");
         condition->message = messages ? field_text(d, member, "message", "") : "";
         condition->changed_ms = field_time(d, member, "lastTransitionTime");
         condition->generation = field_int(d, member, "observedGeneration", 0);

@@ -103,7 +103,14 @@ static unsigned access_modes_decode(struct decoder *d, const struct json *spec)
 
 static int64_t size_decode(struct decoder *d, const struct json *parent, const char *key)
 {
-    return resources_get(field_resources(d, parent, key), decoder_atom(d, "storage"));
+    struct arena *lasting = d->arena;
+
+    d->arena = d->scratch;
+
+    int64_t bytes = resources_get(field_resources(d, parent, key), decoder_atom(d, "storage"));
+
+    d->arena = lasting;
+    return bytes;
 }
 
 static bool is_block(struct decoder *d, const struct json *spec)

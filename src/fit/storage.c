@@ -232,7 +232,7 @@ static void add_place(struct storage *storage, struct storage_need *need, struct
     VEC_EACH(known, &need->places)
         if (known->items == terms.items && known->count == terms.count)
             return;
-    vec_push_in(storage->arena, &need->places, terms);
+    vec_push(&need->places, terms);
 }
 
 static void add_claim(struct storage *storage, struct storage_need *need, const struct pod *pod,
@@ -247,9 +247,35 @@ static void add_claim(struct storage *storage, struct storage_need *need, const 
     if (!volume && claim->selected_node)
         add_place(storage, need, beside_selected_node(storage, claim->selected_node));
     if (use->shared.users > 1)
-        vec_push_in(storage->arena, &need->shared, &use->shared);
+        vec_push(&need->shared, &use->shared);
     else if (driver)
-        vec_push_in(storage->arena, &need->drivers, driver);
+        vec_push(&need->drivers, driver);
+}
+
+static struct storage_need *need_copy(const struct storage_need *need, struct arena *arena)
+{
+    struct storage_need *copy = ARENA_NEW(arena, struct storage_need);
+
+    VEC_EACH(terms, &need->places)
+        vec_push_in(arena, &copy->places, *terms);
+    VEC_EACH(driver, &need->drivers)
+        vec_push_in(arena, &copy->drivers, *driver);
+    VEC_EACH(shared, &need->shared)
+        vec_push_in(arena, &copy->shared, *shared);
+    return copy;
+}
+
+static const struct storage_need *refused(struct storage *storage, const char *why)
+{
+    return arena_copy(storage->arena, &(struct storage_need){.refusal = why}, 1,
+                      sizeof(struct storage_need));
+}
+
+static void need_done(struct storage_need *need)
+{
+    vec_done(&need->places);
+    vec_done(&need->drivers);
+    vec_done(&need->shared);
 }
 
 static const struct storage_need *intern_need(struct storage *storage, struct storage_need *need)
@@ -269,7 +295,7 @@ static const struct storage_need *intern_need(struct storage *storage, struct st
     void **slot = memo_slot(storage->needs, &key);
 
     if (!*slot)
-        *slot = need;
+        *slot = need_copy(need, storage->arena);
     return *slot;
 }
 
@@ -278,29 +304,26 @@ const struct storage_need *storage_need(struct storage *storage, const struct po
     if (!pod->volume_claims.count)
         return &storage->nothing;
 
-    struct storage_need *need = ARENA_NEW(storage->arena, struct storage_need);
+    CLEANUP(need_done) struct storage_need need = {0};
 
-    if (pod->volume_claims.count > MOST_CLAIMS) {
-        need->refusal = arena_printf(
-            storage->arena,
-            "spec.volumes has more than %d PersistentVolumeClaims, which is tenon's limit",
-            MOST_CLAIMS);
-        return need;
-    }
+    if (pod->volume_claims.count > MOST_CLAIMS)
+        return refused(
+            storage,
+            arena_printf(
+                storage->arena,
+                "spec.volumes has more than %d PersistentVolumeClaims, which is tenon's limit",
+                MOST_CLAIMS));
     VEC_EACH(name, &pod->volume_claims) {
         const struct volume_claim *claim = find_claim(storage, pod, *name);
         const char *fault = claim_fault(storage, pod, claim);
 
-        if (fault) {
-            *need = (struct storage_need){
-                .refusal = arena_printf(storage->arena, "PersistentVolumeClaim %s/%s %s",
-                                        atom_text(pod->meta.namespace), *name, fault)};
-            return need;
-        }
+        if (fault)
+            return refused(storage, arena_printf(storage->arena, "PersistentVolumeClaim %s/%s %s",
+                                                 atom_text(pod->meta.namespace), *name, fault));
         if (!pod_repeats_claim(pod, name))
-            add_claim(storage, need, pod, claim);
+            add_claim(storage, &need, pod, claim);
     }
-    return intern_need(storage, need);
+    return intern_need(storage, &need);
 }
 
 static void describe_terms(struct buf *out, const struct node_terms *terms)

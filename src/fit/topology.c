@@ -4,6 +4,7 @@
 
 #include "fit/memo.h"
 #include "model/names.h"
+#include "model/pod_labels.h"
 
 /* What a matcher's pods have to do with counters. */
 struct matcher_use {
@@ -170,9 +171,22 @@ static bool counters_contain(const struct counters *counters, const struct count
     return false;
 }
 
+static bool rules_read_own_labels(const struct pod_class *class)
+{
+    VEC_EACH(spread, &class->spreads)
+        if (spread->match_label_keys.count)
+            return true;
+    VEC_EACH(term, &class->pod_terms)
+        if (term->match_label_keys.count || term->mismatch_label_keys.count)
+            return true;
+    return false;
+}
+
+/* The pod's own rules, before any selector has been matched against it. */
 static struct traits *traits_for(struct topology *topology, const struct pod *pod)
 {
-    const void *key[] = {pod->class, pod->meta.namespace, pod->meta.labels};
+    const void *key[] = {pod->class, pod->meta.namespace,
+                         rules_read_own_labels(pod->class) ? pod->meta.labels : NULL};
     struct map_entry *entry = map_entry_for(topology->traits, key, sizeof(key));
 
     if (entry->value)
@@ -255,16 +269,58 @@ static void match(struct topology *topology, struct traits *traits, const struct
     traits->matched = true;
 }
 
+static struct traits *traits_copy(const struct traits *own, struct arena *arena)
+{
+    struct traits *copy = arena_copy(arena, own, 1, sizeof(*own));
+
+    /* A vector that is full moves when it grows, and so leaves the original alone. */
+    copy->feeds.capacity = own->feeds.count;
+    copy->checks.items =
+        arena_copy(arena, own->checks.items, own->checks.count, sizeof(struct check));
+    copy->checks.capacity = own->checks.count;
+    copy->wishes.items =
+        arena_copy(arena, own->wishes.items, own->wishes.count, sizeof(struct wish));
+    copy->wishes.capacity = own->wishes.count;
+    return copy;
+}
+
+/* Each pod of a StatefulSet or Job has labels of its own, but the same selectors match them all. */
+static struct traits *matched_traits(struct topology *topology, const struct pod *pod)
+{
+    const struct traits *own = traits_for(topology, pod);
+    struct matchers matched = {0};
+    SCOPED_BUF(key);
+
+    matchers_selecting(&topology->matchers, pod, &matched);
+    buf_add_char(&key, 'm');
+    memo_add_pointer(&key, own);
+    VEC_EACH(matcher, &matched)
+        memo_add_pointer(&key, *matcher);
+    vec_done(&matched);
+
+    void **slot = memo_slot(topology->memo, &key);
+
+    if (!*slot) {
+        *slot = traits_copy(own, topology->arena);
+        match(topology, *slot, pod);
+    }
+    return *slot;
+}
+
 const struct traits *topology_traits(struct topology *topology, const struct pod *pod)
 {
     static const struct traits none;
 
     if (!topology->counters.count)
         return &none;
+    if (!pod_may_share_labels(pod))
+        return matched_traits(topology, pod);
 
-    struct traits *traits = traits_for(topology, pod);
+    /* The fourth part sets these keys apart from those of traits_for. */
+    const void *key[] = {pod->class, pod->meta.namespace, pod->meta.labels, NULL};
+    struct map_entry *entry = map_entry_for(topology->traits, key, sizeof(key));
 
-    if (!traits->matched)
-        match(topology, traits, pod);
-    return traits;
+    if (!entry->value)
+        entry->value = matched_traits(topology, pod);
+    return entry->value;
 }

@@ -3,6 +3,8 @@
  */
 #include "model/pod_class.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -153,11 +155,11 @@ const struct pod_class *pod_class_intern_take(struct interner *interner, struct 
         arena_done(&draft->arena);
         return class;
     }
-    class = NEW(struct pod_class);
+    class = xmalloc(sizeof(*class) + key.length + 1);
     *class = *draft;
     draft->arena = (struct arena){0};
     class->shared.refs = 1;
-    class->key = arena_strdup(&class->arena, key.data);
+    class->key = memcpy(class + 1, key.data, key.length + 1);
     class->fingerprint = hash;
     shared_pool_add(&interner->pod_classes, hash, class);
     return class;

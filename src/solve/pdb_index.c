@@ -3,6 +3,7 @@
 #include "solve/pdb_index.h"
 
 #include "base/map.h"
+#include "model/pod_labels.h"
 
 struct shelf_key {
     const struct atom *namespace;
@@ -24,6 +25,7 @@ struct pdb_index {
     struct arena *arena;
     struct map *shelves;
     struct map *answers;
+    struct map *lists;       /* each distinct answer, by its budgets */
     struct map *head_counts; /* by budget; NULL until one is needed */
 };
 
@@ -87,7 +89,8 @@ struct pdb_index *pdb_index_new(const struct snapshot *snapshot, struct arena *a
 {
     struct pdb_index *index = ARENA_NEW(arena, struct pdb_index);
 
-    *index = (struct pdb_index){snapshot, arena, map_new_in(arena), map_new_in(arena)};
+    *index = (struct pdb_index){snapshot, arena, map_new_in(arena), map_new_in(arena),
+                                map_new_in(arena)};
     VEC_EACH(budget, &snapshot->objects[KIND_DISRUPTION_BUDGET])
         count_demand(index, (const struct disruption_budget *)*budget);
     VEC_EACH(budget, &snapshot->objects[KIND_DISRUPTION_BUDGET])
@@ -112,17 +115,28 @@ static struct pdb_list *look_up(struct pdb_index *index, const struct pod *pod)
 
         for (uint32_t j = 0; shelf && j < shelf->budgets.count; j++)
             if (disruption_budget_covers(shelf->budgets.items[j], pod))
-                vec_push_in(index->arena, &found, shelf->budgets.items[j]);
+                vec_push(&found, shelf->budgets.items[j]);
     }
     vec_sort(&found, compare_budgets);
-    return arena_copy(index->arena, &(struct pdb_list){found.items, found.count}, 1,
-                      sizeof(struct pdb_list));
+
+    struct pdb_list *list =
+        zeroed_for(index, index->lists, found.count ? (const void *)found.items : "",
+                   found.count * sizeof(void *), sizeof(*list));
+
+    if (list->count < found.count)
+        *list = (struct pdb_list){
+            arena_copy(index->arena, (const void *)found.items, found.count, sizeof(void *)),
+            found.count};
+    vec_done(&found);
+    return list;
 }
 
 struct pdb_list pdb_index_covering(struct pdb_index *index, const struct pod *pod)
 {
     if (!map_count(index->shelves))
         return (struct pdb_list){0};
+    if (!pod_may_share_labels(pod))
+        return *look_up(index, pod);
 
     const void *key[] = {pod->meta.namespace, pod->meta.labels};
     struct map_entry *answer = map_entry_for(index->answers, (const void *)key, sizeof(key));

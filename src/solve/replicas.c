@@ -17,7 +17,20 @@ void replicas_add(struct replica_index *index, const struct pod *pod, struct sit
     struct site_list *sites = sites_of(index, pod->owner);
 
     if (sites && (!sites->count || vec_last(sites) != site))
-        vec_push_in(index->arena, sites, site);
+        vec_push(sites, site);
+}
+
+static void site_list_done(void *sites)
+{
+    vec_done((struct site_list *)sites);
+}
+
+static struct site_list *site_list_new(struct arena *arena)
+{
+    struct site_list *sites = ARENA_NEW(arena, struct site_list);
+
+    arena_defer(arena, site_list_done, sites);
+    return sites;
 }
 
 struct replica_index replicas_index(const struct world *world)
@@ -29,7 +42,7 @@ struct replica_index replicas_index(const struct world *world)
 
         if (replicas_matter(pod) && !sites_of(&index, pod->owner))
             map_entry_for(index.sites, &pod->owner, sizeof(void *))->value =
-                ARENA_NEW(world->arena, struct site_list);
+                site_list_new(world->arena);
     }
     VEC_EACH(site, &world->sites)
         VEC_EACH(pod, &(*site)->host->pods)

@@ -166,6 +166,19 @@ static void keep_headroom(struct search *search)
     }
 }
 
+/* A vector that doubles in an arena leaves its earlier selves behind. */
+static void make_room_for_candidates(struct search *search, struct pod_vector *pods)
+{
+    struct pod_vector roomy = {.capacity = pods->count};
+
+    VEC_EACH(candidate, &search->candidates)
+        roomy.capacity += (*candidate)->host->pods.count;
+    roomy.items = ARENA_ARRAY(search->scratch, const struct pod *, roomy.capacity);
+    VEC_EACH(pod, pods)
+        roomy.items[roomy.count++] = *pod;
+    *pods = roomy;
+}
+
 void search_init(struct search *search)
 {
     search->supply = (struct static_supply){
@@ -184,6 +197,7 @@ void search_init(struct search *search)
     struct pod_vector pods = pods_waiting(search->snapshot, search->scratch);
     uint32_t waiting = pods.count;
 
+    make_room_for_candidates(search, &pods);
     VEC_EACH(candidate, &search->candidates) {
         uint32_t first = pods.count;
 

@@ -8,6 +8,7 @@
 #include "kube/informer.h"
 #include "state/feed.h"
 #include "sync/doubt.h"
+#include "sync/images.h"
 #include "sync/stand_in.h"
 
 /* A quiet watch has a bookmark about once a minute; this allows for missing one. */
@@ -65,6 +66,7 @@ struct cluster_sync {
     struct kube_cluster *cluster;
     struct state *state;
     VEC(struct source *) sources;
+    bool keeps_images;
     uint32_t withheld;  /* KIND_BITs */
     struct timer check; /* whether to call the waiters */
     VEC(struct waiter) waiters;
@@ -140,6 +142,8 @@ static void on_object(void *context, enum kube_change change, struct json *json)
     SCOPED_ARENA(arena);
     struct identity id = identify(source, json, &arena);
 
+    if (source->kind == KIND_NODE && !source->sync->keeps_images)
+        json_remove(json_get(json, "status"), "images");
     if (change == KUBE_DELETED) {
         free(map_remove(&source->unreadable, id.uid));
         feed_remove(source->feed, id.namespace, id.name, id.version);
@@ -218,6 +222,11 @@ static const struct source *find_source(const struct cluster_sync *sync, enum ki
 void cluster_sync_withhold(struct cluster_sync *sync, uint32_t kinds)
 {
     sync->withheld |= kinds;
+}
+
+void cluster_sync_keep_images(struct cluster_sync *sync)
+{
+    sync->keeps_images = true;
 }
 
 void cluster_sync_follow(struct cluster_sync *sync, uint32_t kinds)

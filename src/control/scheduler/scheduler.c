@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "control/scheduler/internal.h"
 #include "control/scheduler/volume_binder.h"
+#include "sync/images.h"
 
 /* After this many pods, or this long, watches and the Lease get their turn. */
 #define SLICE_PODS 64
@@ -211,6 +212,7 @@ static void follow(void *context)
     struct scheduler *scheduler = context;
     const struct control *control = &scheduler->control;
 
+    cluster_sync_keep_images(control->sync);
     if (control->owns_state)
         cluster_sync_follow_some(control->sync, KIND_POD, UNFINISHED_PODS);
     cluster_sync_follow(control->sync, placer_kinds(&scheduler->placer_options));

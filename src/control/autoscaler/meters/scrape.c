@@ -63,6 +63,12 @@ void scrape_close(void *opened)
     free(own);
 }
 
+/* Objects that were listed together lie together, and have the same owners. */
+static int by_address(const void *a, const void *b)
+{
+    return COMPARE((uintptr_t) * (const void *const *)a, (uintptr_t) * (const void *const *)b);
+}
+
 static struct pinned *objects_of(struct opened *opened, enum kind kind)
 {
     const struct state *state = opened->scrape.control->state;
@@ -73,6 +79,7 @@ static struct pinned *objects_of(struct opened *opened, enum kind kind)
     pinned->taken = true;
     STATE_EACH(struct object, object, state, kind)
         vec_push(pinned, object);
+    vec_sort(pinned, by_address);
     for (uint32_t i = 0; i < pinned->count; i++) {
         __builtin_prefetch(pinned->items[MIN(i + 2 * FETCH_AHEAD, pinned->count - 1)]);
         object_retain(pinned->items[i]);
