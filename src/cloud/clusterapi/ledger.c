@@ -204,10 +204,10 @@ static const struct json *candidate_for(const struct ledger *ledger, const struc
     return newest;
 }
 
+/* The line stays: in a rollout, this Machine's replacement may have been born before it. */
 static void bind_machine(struct ledger *ledger, struct json *entry, const struct json *machine)
 {
     json_set_string(entry, "machine", capi_name(machine));
-    draw_line(entry, machine);
     map_put(ledger->holders, capi_name(machine), entry);
 }
 
@@ -239,13 +239,35 @@ static bool awaits_removal(const struct ledger *ledger)
     return false;
 }
 
+/* Whether more Machines are free than there are replicas without a claim, as in a rollout. */
+static bool has_surge(const struct ledger *ledger)
+{
+    int64_t room = ledger->sizes.replicas;
+
+    JSON_EACH(entry, ledger->entries)
+        room -= !entry_is_released(entry);
+    VEC_EACH(machine, &ledger->facts->machines)
+        room -= is_alive(*machine) && !holder_of(ledger, *machine);
+    return room < 0;
+}
+
+static bool may_be_replacement(const struct ledger *ledger, const struct json *machine)
+{
+    JSON_EACH(entry, ledger->entries)
+        if (entry_machine(entry) && !entry_is_released(entry) && is_new_to(entry, machine))
+            return true;
+    return false;
+}
+
+/* A surge is nobody's yet, and may be all that is left to replace this order's Machine. */
 static void order(struct ledger *ledger, const char *claim)
 {
+    bool surging = has_surge(ledger);
     struct json *entry = json_set(ledger->entries, claim, json_new_object());
 
     stamp(ledger, entry, "at");
     VEC_EACH(machine, &ledger->facts->machines) {
-        if (holder_of(ledger, *machine))
+        if (holder_of(ledger, *machine) || (surging && may_be_replacement(ledger, *machine)))
             continue;
         draw_line(entry, *machine);
         if (is_new_to(entry, *machine))
@@ -376,6 +398,7 @@ static struct json *adopt(struct ledger *ledger, const struct wish *wish)
         struct json *entry = json_set(ledger->entries, wish->claim, json_new_object());
 
         stamp(ledger, entry, "at");
+        draw_line(entry, *machine);
         bind_machine(ledger, entry, *machine);
         return entry;
     }
