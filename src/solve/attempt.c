@@ -3,10 +3,10 @@
 #include "solve/round_steps.h"
 
 /* A way that no node can be launched for costs a look at every offering. A namespace that has led
- * to so many gets no more new nodes for its preferences, and only its first few ways are tried. */
+ * to so many gets no more new nodes for its preferences, and only its first few terms are tried. */
 enum {
     MOST_DEAD_ENDS = 20 * 1000,
-    FEW_WAYS = 8,
+    FEW_TERMS = 8,
 };
 
 struct attempt *attempt_at(struct round *round, struct batch *batch, uint32_t level)
@@ -133,7 +133,7 @@ void attempt_list_openings(struct round *round, struct attempt *attempt)
         return;
     demand_list_ways(round->world, demand);
     VEC_EACH(way, &demand->ways) {
-        if (overdrawn && way == demand->ways.items + FEW_WAYS)
+        if (overdrawn && way->term >= FEW_TERMS)
             break;
 
         const struct backing *backing = fit_new(round->world, group, way->choice, &scratch);

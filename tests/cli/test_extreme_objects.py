@@ -112,6 +112,11 @@ def test_dead_ends_cost_only_their_namespace_its_preferences(solve):
         return labelled(name, namespace, affinity=prefers((1, one_of(TYPE, "c5.9xlarge"))))
 
     flood = [hopeless(name) for name in x.names(90, "hopeless")]
+    # The smallest types come first among its ways, and do not hold it.
+    varied = x.spreads(*(pod_term("b", key) for key in (ZONE, TYPE)), when="ScheduleAnyway")
+    large = labelled("b", "flood", **varied)
+    large["spec"]["containers"] = [container(requests={"memory": "50Gi"})]
+    assert "flood/b" in solve(pool(), *flood, large).claim_of
     assert solve(pool(), *flood, wishful("a", "flood")).types == ["c5.large"]
     assert solve(pool(), *flood, wishful("a", "quiet")).types == ["c5.9xlarge"]
 
