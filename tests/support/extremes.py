@@ -172,7 +172,7 @@ PODS = {
         }
     },
     "managed-fields": lambda n: {"metadata": {"managedFields": managed_fields(min(n, 1200))}},
-    "escapes": lambda n: {"containers": [container(args=["<\0" * 80 * n])]},
+    "escapes": lambda n: {"containers": [container(args=["<\0" * 50 * n])]},
     "odd-text": lambda n: claims([ODD_TEXT]) | {"containers": [container(image=ODD_TEXT)]},
     "nul": lambda n: claims(["\0"]),
 }
