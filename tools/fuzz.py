@@ -12,8 +12,8 @@ ROOT = Path(__file__).resolve().parent.parent
 INPUTS = ROOT / "tests/fuzz/inputs"
 
 # Seeds beyond a target's own folder.
-CLUSTERS = ["tests/cases", "examples", INPUTS / "objects", INPUTS / "plan"]
-BORROWED = {
+CLUSTERS: list[str | Path] = ["tests/cases", "examples", INPUTS / "objects", INPUTS / "plan"]
+BORROWED: dict[str, list[str | Path]] = {
     "yaml": ["examples"],
     "objects": CLUSTERS,
     "plan": CLUSTERS,
@@ -31,11 +31,15 @@ def fuzz(build: Path, target: str, seconds: int) -> bool:
     work = build / "runs" / target
     (work / "corpus").mkdir(parents=True, exist_ok=True)
     seeds = [INPUTS / target, *(ROOT / folder for folder in BORROWED.get(target, []))]
-    command = [
-        *("nice", build / "tests/fuzz/fuzzer", work / "corpus", *seeds),
+    command: list[str | Path] = [
+        "nice",
+        build / "tests/fuzz/fuzzer",
+        work / "corpus",
+        *seeds,
         f"-dict={ROOT}/tests/fuzz/words.dict",
         f"-artifact_prefix={work}/",
         "-print_final_stats=1",
+        "-report_slow_units=1200",  # it goes by the wall clock
     ]
     with tempfile.TemporaryDirectory() as scratch, (work / "log").open("w") as output:
         environment = {
