@@ -6,9 +6,9 @@
 #define ROLE_AUTOSCALER "autoscaler"
 #define ROLE_SCHEDULER "scheduler"
 #define ROLE_CLUSTER_API "clusterapi"
-#define ROLE_WORKLOAD_LINK                                                \
-    "tenon" /* the same, in a workload cluster, with the usual User-Agent \
-             */
+
+/* The Cluster API role in a workload cluster, where it has the usual User-Agent. */
+#define ROLE_WORKLOAD_LINK "tenon"
 
 /* Objects with this label belong to someone else. */
 #define LABEL_FOREIGN "example.com/foreign"
