@@ -104,7 +104,7 @@ class Trial:
         if self.tenon.schedules:
             self.wait_for("bindings", lambda: writes["POST pods binding"] >= len(pods))
         if self.tenon.scales:
-            self.wait_for("consolidation", lambda: writes["POST pods eviction"])
+            self.wait_for("a disruption", lambda: writes["PATCH nodes"])
         self.tenon.scrape()
         self.note("the end")
 
