@@ -155,7 +155,8 @@ class Arena:
             return self.runs() and self.referee.still_for() > STILL_SECONDS
 
         self.wait(settled)
-        assert self.referee.verdict() == []
+        faults = self.referee.verdict()
+        assert not faults, faults
 
     def _apply_pool(self):
         disruption = {"consolidateAfter": "0s", "budgets": [{"nodes": f"{BUDGET_PERCENT}%"}]}

@@ -104,6 +104,11 @@ class ChaosReferee(Referee):
                 if item != seen.get(name_of(item)):
                     note(item, True)
             for name in gone:
+                # The gap hides when it went. A pod may have gone at once, and an instance last.
+                if kind == "ConfigMap":
+                    seen[name]["metadata"]["resourceVersion"] = listed["metadata"][
+                        "resourceVersion"
+                    ]
                 note(seen[name], False)
             return listed["metadata"]["resourceVersion"]
 
