@@ -132,7 +132,11 @@ class ChaosReferee(Referee):
         threading.Thread(target=guarded, args=[catch_up()], daemon=True).start()
 
     def _judge_claim(self, claim, exists):
-        super()._judge_claim(claim, exists)
+        # If the reply to a termination is lost, the claim never gets InstanceTerminating.
+        ended = set(self._terminated.copy())
+        self._counted -= ended
+        self._disrupted -= ended
+        super()._judge_claim(claim, exists and name_of(claim) not in ended)
         node = claim.get("status", {}).get("nodeName")
         if node and self._node_of_claim.setdefault(name_of(claim), node) != node:
             self._faults.append(f"claim {name_of(claim)} has had two Nodes")
