@@ -206,7 +206,7 @@ static enum disruption_method foremost_method(const struct writer *w, const stru
     for (size_t i = 0; i < LENGTH(order); i++)
         if (!candidacy_blockers(w->report->candidacy, host, order[i], &scratch).routine)
             return order[i];
-    return host_disruption_cost(host) > 1 ? METHOD_CONSOLIDATION : METHOD_EMPTINESS;
+    return host_is_empty(host) ? METHOD_EMPTINESS : METHOD_CONSOLIDATION;
 }
 
 static void write_summary(const struct writer *w, const struct page *page)

@@ -155,13 +155,13 @@ static void check_policy(struct inquiry *q)
 
 static void check_empty(struct inquiry *q)
 {
-    if (host_disruption_cost(q->host) > 1)
+    if (!host_is_empty(q->host))
         BLOCK(q, machine(q), 0, "the node has pods that would have to move");
 }
 
 static void check_occupied(struct inquiry *q)
 {
-    if (host_disruption_cost(q->host) <= 1)
+    if (host_is_empty(q->host))
         BLOCK(q, machine(q), 0, "the node is empty, which is a case for emptiness");
 }
 

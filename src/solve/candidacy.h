@@ -116,6 +116,9 @@ int64_t candidacy_drifted_ms(struct candidacy *candidacy, const struct host *hos
 /* How much it hurts to disrupt: 1, and about 1 more for each pod that would have to move. */
 double host_disruption_cost(const struct host *host);
 
+/* Whether none of its pods adds to that cost. */
+bool host_is_empty(const struct host *host);
+
 /* Whether another program made the claim. */
 bool claim_is_adopted(const struct node_claim *claim);
 

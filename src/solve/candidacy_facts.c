@@ -248,3 +248,8 @@ double host_disruption_cost(const struct host *host)
     }
     return total;
 }
+
+bool host_is_empty(const struct host *host)
+{
+    return host_disruption_cost(host) <= 1;
+}

@@ -202,6 +202,7 @@ static void a_list_without_pods_empties_no_node(struct stage *stage)
     expect_whole_fleet_after(&liar, 5 * MINUTE_MS);
     assert_int_equal(state_count(autoscaler_state(stage->process->autoscaler), KIND_POD),
                      2 * FLEET);
+    assert_int_equal(testbed_count_created(stage->bed, CLAIMS), FLEET);
 }
 
 static void a_list_without_pods_ends_no_drain(struct stage *stage)
@@ -294,15 +295,40 @@ static void a_lost_crd_or_permission_halts_deletion_until_it_is_back(struct stag
     STAGE_AWAIT(stage, 5 * MINUTE_MS, survivors(&liar, liar.claims) == 0);
 }
 
+static void set_pause(struct stage *stage, const char *value)
+{
+    testbed_apply(stage->bed, POOLS,
+                  "{metadata: {name: main, annotations: {tenon.sh/pause: '%s'}}}", value);
+}
+
 static void a_pause_behind_a_stalled_watch_holds(struct stage *stage)
 {
     FLEET_BEHIND(liar, stage);
 
     stall(&liar, POOLS);
-    testbed_apply(stage->bed, POOLS,
-                  "{metadata: {name: main, annotations: {tenon.sh/pause: 'true'}}}");
+    set_pause(stage, "true");
     stage_scale(stage, "web", 0);
     expect_whole_fleet_after(&liar, 2 * MINUTE_MS);
+}
+
+static void a_pause_behind_a_stalled_watch_stops_expiry(struct stage *stage)
+{
+    stage_edit_pool(stage, "main", "{template: {spec: {expireAfter: 10m}}}");
+
+    FLEET_BEHIND(liar, stage);
+    const char *created = kube_metadata(liar.claims.items[0]->object, "creationTimestamp");
+    int64_t created_ms;
+    struct error err;
+
+    assert_ok(time_parse(created, &created_ms, &err), &err);
+    stage_pass(stage, created_ms + 10 * MINUTE_MS - 20 * SECOND_MS -
+                          platform_now_ms(&stage->bed->fake->platform));
+    stall(&liar, POOLS);
+    set_pause(stage, "true");
+    expect_whole_fleet_after(&liar, MINUTE_MS);
+    liar.stalled = NULL;
+    set_pause(stage, "false");
+    STAGE_AWAIT(stage, 3 * MINUTE_MS, survivors(&liar, liar.claims) == 0);
 }
 
 static void a_recovery_behind_a_stalled_watch_stops_a_repair(struct stage *stage)
@@ -314,6 +340,24 @@ static void a_recovery_behind_a_stalled_watch_stops_a_repair(struct stage *stage
     stall(&liar, NODES);
     set_ready(&liar, 0, "True", 0);
     expect_whole_fleet_after(&liar, 2 * MINUTE_MS);
+}
+
+static void a_pause_behind_a_slow_watch_keeps_a_static_surplus(struct stage *stage)
+{
+    stage->bed->gates.static_capacity = true;
+    stage_restart(stage);
+    stage_edit_pool(stage, "main", "{replicas: 10}");
+
+    FLEET_BEHIND(liar, stage);
+
+    /* The new size reaches tenon late, when the pause has long been set. */
+    faults_lag_watches(stage->bed->faults, 20 * SECOND_MS, 20 * SECOND_MS);
+    stage_edit_pool(stage, "main", "{replicas: 1}");
+    stage_pass(stage, 15 * SECOND_MS);
+    set_pause(stage, "true");
+    expect_whole_fleet_after(&liar, MINUTE_MS);
+    set_pause(stage, "false");
+    STAGE_AWAIT(stage, 3 * MINUTE_MS, survivors(&liar, liar.claims) == 1);
 }
 
 /* As after etcd is restored from a backup that is older than most of the fleet. */
@@ -393,6 +437,34 @@ static void a_clock_that_jumps_forces_no_pod_out(struct stage *stage)
     STAGE_AWAIT(stage, MINUTE_MS, survivors(&liar, pods) == 2 * FLEET - 2);
 }
 
+static void a_clock_that_jumps_repairs_nothing(struct stage *stage)
+{
+    FLEET_BEHIND(liar, stage);
+
+    set_ready(&liar, 0, "False", 0);
+    jump_clock(&liar, HOUR_MS);
+    stage_restart(stage);
+    expect_whole_fleet_after(&liar, 5 * MINUTE_MS);
+    liar.clock_jump_ms = 0;
+    STAGE_AWAIT(stage, MINUTE_MS, survivors(&liar, liar.claims) == FLEET - 1);
+}
+
+static void a_clock_that_jumps_gives_up_on_no_launch(struct stage *stage)
+{
+    FLEET_BEHIND(liar, stage);
+
+    stage_edit_class(stage, "main", "{tenon.sh/sim-boot-time: 10m}");
+    stage_edit_app(stage, "web", "{replicas: 21}");
+    STAGE_AWAIT(stage, MINUTE_MS, testbed_count(stage->bed, INSTANCES) == FLEET + 1);
+    stage_pass(stage, 5 * SECOND_MS);
+
+    struct api_list claims = api_store_list(stage->bed->store, CLAIMS, &liar.arena);
+
+    jump_clock(&liar, HOUR_MS);
+    stage_pass(stage, 5 * MINUTE_MS);
+    assert_int_equal(survivors(&liar, claims), FLEET + 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -404,11 +476,15 @@ int main(void)
         STORY(missing_pools_and_classes_drift_nothing),
         STORY(a_lost_crd_or_permission_halts_deletion_until_it_is_back),
         STORY(a_pause_behind_a_stalled_watch_holds),
+        STORY(a_pause_behind_a_stalled_watch_stops_expiry),
+        STORY(a_pause_behind_a_slow_watch_keeps_a_static_surplus),
         STORY(a_recovery_behind_a_stalled_watch_stops_a_repair),
         STORY(instances_that_the_cluster_forgot_go_late_and_by_degrees),
         STORY(a_cloud_that_denies_an_unready_fleet_is_believed_late),
         STORY(a_clock_that_jumps_expires_nothing),
         STORY(a_clock_that_jumps_forces_no_pod_out),
+        STORY(a_clock_that_jumps_repairs_nothing),
+        STORY(a_clock_that_jumps_gives_up_on_no_launch),
     };
 
     /* These stories last hours of simulated time, and turn on no race. */

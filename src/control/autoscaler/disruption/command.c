@@ -256,17 +256,33 @@ static bool drift_is_withdrawn(const struct command *command)
            !conditions_true(host->claim->conditions, CONDITION_DRIFTED);
 }
 
+/* A node that was taken for empty and is not, or NULL. The review would find it too, but by then
+ * the provisioner may have launched a node for its pods. */
+static const char *occupied_node(const struct command *command)
+{
+    if (command->reason != REASON_EMPTY)
+        return NULL;
+    VEC_EACH(target, &command->targets)
+        if (!target_is_going(target) && !host_is_empty(target_host(target)))
+            return target->node;
+    return NULL;
+}
+
 /* Rolls the command back if it cannot go on, and says whether it did. */
 static bool gives_up(struct command *command)
 {
     struct arena *arena = &command->arena;
     const char *pool = paused_pool(command);
     const char *room = lost_room(command);
+    const char *occupied = occupied_node(command);
 
     if (pool)
         roll_back(command, arena_printf(arena, "NodePool %s is paused", pool), false);
     else if (drift_is_withdrawn(command))
         roll_back(command, "its node is no longer drifted", false);
+    else if (occupied)
+        roll_back(command, arena_printf(arena, "%s has pods that would have to move", occupied),
+                  true);
     else if (room)
         roll_back(command, arena_printf(arena, "%s, which was to take its pods, is lost", room),
                   true);

@@ -35,6 +35,17 @@ static void observe_host(struct disrupter *disrupter, const struct object *objec
         scout_hurry(disrupter);
 }
 
+static bool arrives_on_condemned(const struct disrupter *disrupter, const struct pod *before,
+                                 const struct pod *after)
+{
+    if (!after || !after->node_name || (before && before->node_name))
+        return false;
+
+    const struct host *host = state_host_of_node(disrupter->control->state, after->node_name->text);
+
+    return host && host->condemned;
+}
+
 static void observe(struct controller *controller, enum kind kind, const void *before,
                     const void *after)
 {
@@ -47,6 +58,8 @@ static void observe(struct controller *controller, enum kind kind, const void *b
         scout_note_change(disrupter);
     if (kind == KIND_POD && after && pod_is_provisionable(after))
         record_note_successor(disrupter, after);
+    if (kind == KIND_POD && arrives_on_condemned(disrupter, before, after))
+        controller_wake(controller, COMMANDS_KEY);
     if (kind == KIND_NODE || kind == KIND_NODE_CLAIM)
         observe_host(disrupter, object, !after);
     if (kind == KIND_NODE_CLAIM && !before && text_empty(object->uid) && !disrupter->launching)
