@@ -27,16 +27,22 @@ class Bug:
     name: str
     what: str
     file: str
-    find: str
-    replace: str
+    find: str | list[str]  # a list, where several guards have to go
+    replace: str | list[str]
     check: str  # that must catch it
     scene: str
 
     def planted_source(self) -> str:
         source = (ROOT / self.file).read_text()
-        if (count := source.count(self.find)) != 1:
-            raise ValueError(f"{self.name}: `find` occurs {count} times in {self.file}, not once")
-        return source.replace(self.find, self.replace)
+        for old, new in zip(as_list(self.find), as_list(self.replace), strict=True):
+            if (count := source.count(old)) != 1:
+                raise ValueError(f"{self.name}: {old!r} is in {self.file} {count} times, not once")
+            source = source.replace(old, new)
+        return source
+
+
+def as_list(texts: str | list[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else texts
 
 
 def load_bugs() -> list[Bug]:

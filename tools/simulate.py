@@ -15,8 +15,17 @@ from pathlib import Path
 
 BATCH = 100
 
-# A run frees small blocks by the thousand, and glibc's defaults spend a fifth of the time on them.
-MALLOC_SETTINGS = "glibc.malloc.tcache_count=60000:glibc.malloc.trim_threshold=268435456"
+# A run frees blocks by the thousand, and glibc's defaults spend a third of the time on them.
+MALLOC_SETTINGS = ":".join(
+    f"glibc.malloc.{name}={value}"
+    for name, value in {
+        "tcache_count": 60000,
+        "trim_threshold": 256 << 20,
+        "mmap_threshold": 32 << 20,
+        "top_pad": 16 << 20,
+        "hugetlb": 1,
+    }.items()
+)
 
 
 @dataclass

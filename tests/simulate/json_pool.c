@@ -4,6 +4,7 @@
 #include <cJSON.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
     STEP = 16,
@@ -16,7 +17,7 @@ struct size {
     void *spare; /* a list, linked through the blocks */
 };
 
-static _Alignas(64) char regions[SIZES][REGION_BYTES];
+static _Alignas(4096) char regions[SIZES][REGION_BYTES];
 static struct size sizes[SIZES];
 
 static void *take(size_t bytes)
@@ -59,5 +60,6 @@ void json_pool_reset(void)
 #endif
     for (size_t i = 0; i < SIZES; i++)
         sizes[i] = (struct size){0};
+    madvise(regions, sizeof(regions), MADV_HUGEPAGE);
     cJSON_InitHooks(&hooks);
 }

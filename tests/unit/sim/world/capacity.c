@@ -86,8 +86,7 @@ static void check_creation(struct sim_world *world, struct capacity *capacity,
 
 static void check(struct sim_world *world, void *state, const struct revision *revision)
 {
-    if (is_of(revision, "pods") && written_by(world, ROLE_SCHEDULER) &&
-        !json_at(revision->before, "spec.nodeName") && json_at(revision->object, "spec.nodeName"))
+    if (binds_pod(revision) && written_by(world, ROLE_SCHEDULER))
         check_binding(world, state, revision->object);
     if (is_of(revision, "nodeclaims") && written_by(world, NULL) && !revision->before)
         check_creation(world, state, revision->object);

@@ -27,6 +27,14 @@ static void set_strategy(struct sim_world *world, const struct json *deployment)
                      arena_printf(arena, "rollout: {strategy: {%s}}, %s", rolling, remedy)));
 }
 
+/* By default a Node is left behind if its deletion fails for 10 s, as it does in a storm. */
+static void insist_on_node_deletion(struct sim_world *world, const struct json *deployment)
+{
+    world_patch(world, DEPLOYMENTS, deployment, "{'spec': {'template': {'spec': {%s}}}}",
+                metal_either(world_metal(world), "'nodeDeletionTimeout': '0s'",
+                             "'deletion': {'nodeDeletionTimeoutSeconds': 0}"));
+}
+
 static void set_health_check(struct sim_world *world, int max_unhealthy)
 {
     struct metal *metal = world_metal(world);
@@ -71,8 +79,10 @@ static void setup(struct sim_world *world, void *state)
     if (!world->scene->cloud)
         metal_add_deployment(world_metal(world), "workers", "large",
                              (int)world_between(world, 1, 3));
-    EACH_OBJECT(deployment, world, DEPLOYMENTS, &arena)
+    EACH_OBJECT(deployment, world, DEPLOYMENTS, &arena) {
         set_strategy(world, deployment);
+        insist_on_node_deletion(world, deployment);
+    }
     set_health_check(world, limits->max_unhealthy);
     if (world_chance(world, 0.3))
         add_foreigners(world);

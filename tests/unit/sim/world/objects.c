@@ -68,6 +68,12 @@ bool begins_deletion(const struct revision *revision)
            (revision->deleted || is_deleting(revision->object));
 }
 
+bool binds_pod(const struct revision *revision)
+{
+    return is_of(revision, "pods") && !json_at(revision->before, "spec.nodeName") &&
+           json_at(revision->object, "spec.nodeName");
+}
+
 const struct json *world_get(const struct sim_world *world, const char *plural, const char *name)
 {
     return api_store_get(world->store, (struct api_key){plural, NULL, name});

@@ -18,6 +18,8 @@ bool is_of(const struct revision *revision, const char *plural);
 /* Whether this write deletes, or starts to delete, an object that was not being deleted. */
 bool begins_deletion(const struct revision *revision);
 
+bool binds_pod(const struct revision *revision);
+
 /* Of a resource without namespaces. */
 const struct json *world_get(const struct sim_world *world, const char *plural, const char *name);
 const struct json *node_of_claim(const struct sim_world *world, const struct json *claim);

@@ -20,6 +20,7 @@ extern const struct part ROLES;
 extern const struct part POOLS;
 extern const struct part WORKLOADS;
 extern const struct part NEIGHBOURS;
+extern const struct part AMBUSHES;
 extern const struct part CAPACITY_CHECKS;
 extern const struct part REMOVAL_CHECKS;
 extern const struct part POD_CHECKS;
@@ -27,7 +28,7 @@ extern const struct part POD_CHECKS;
 /* The autoscaler and the scheduler with their users and checks, on the cloud of this part. */
 #define AUTOSCALING_PARTS(cloud_part)                                                          \
     &TROUBLES, &CONTROL_PLANE, &MACHINES, cloud_part, &ROLES, &POOLS, &WORKLOADS, &NEIGHBOURS, \
-        &CAPACITY_CHECKS, &REMOVAL_CHECKS, &POD_CHECKS
+        &AMBUSHES, &CAPACITY_CHECKS, &REMOVAL_CHECKS, &POD_CHECKS
 
 extern const struct cloud SIM_CLOUD;
 extern const struct part SIM_CLOUD_PART;

@@ -122,8 +122,7 @@ static bool pin_node(struct sim_world *world, void *state)
     const struct json *node = world_pick_object(world, "nodes", is_working);
 
     if (node)
-        world_patch(world, "nodes", node, "{'metadata': {'annotations': {'%s': 'true'}}}",
-                    ANNOTATION_DO_NOT_DISRUPT);
+        protect_object(world, "nodes", node, true);
     return node != NULL;
 }
 
@@ -143,12 +142,12 @@ static bool sicken_node(struct sim_world *world, void *state)
     return true;
 }
 
-/* Repair stands back while many nodes are sick, which would last for ever. */
+/* Repair stands back while many nodes are sick, which would last for ever. Some nodes stay
+ * protected, so that no later disruption clears away a mark that was left on them. */
 static void release_node(struct sim_world *world, const struct json *node)
 {
-    if (is_protected(node))
-        world_patch(world, "nodes", node, "{'metadata': {'annotations': {'%s': null}}}",
-                    ANNOTATION_DO_NOT_DISRUPT);
+    if (is_protected(node) && world_chance(world, 0.4))
+        protect_object(world, "nodes", node, false);
     if (text_equal(text_at(sim_condition(node, "Ready"), "reason"), "Sick"))
         world_patch(
             world, "nodes", node,
@@ -191,6 +190,8 @@ static bool pool_settled(const struct sim_world *world, const struct json *pool,
         if (!text_equal(label_of(claim, LABEL_NODE_POOL), name_of(pool)))
             continue;
         count++;
+        if (is_protected(node_of_claim(world, claim)))
+            continue;
         if (has_condition(claim, "Drifted") || !text_equal(label_of(claim, "edition"), edition))
             return error_set(err, ERROR_FAILED, "claim %s stays drifted", name_of(claim));
         if (replicas < 0 && !has_pods(world, text_at(claim, "status.nodeName")))

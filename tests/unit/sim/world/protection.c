@@ -15,6 +15,13 @@ bool is_protected(const struct json *object)
     return *annotation_of(object, ANNOTATION_DO_NOT_DISRUPT);
 }
 
+void protect_object(struct sim_world *world, const char *plural, const struct json *object,
+                    bool protect)
+{
+    world_patch(world, plural, object, "{'metadata': {'annotations': {'%s': %s}}}",
+                ANNOTATION_DO_NOT_DISRUPT, protect ? "'true'" : "null");
+}
+
 int64_t tolerated_ms(const struct sim_world *world)
 {
     return world->scene->cloud->tolerated_ms ? world->scene->cloud->tolerated_ms : 30 * MINUTE_MS;

@@ -8,6 +8,8 @@ int64_t tolerated_ms(const struct sim_world *world);
 
 /* Whether a pod or Node has karpenter.sh/do-not-disrupt. */
 bool is_protected(const struct json *object);
+void protect_object(struct sim_world *world, const char *plural, const struct json *object,
+                    bool protect);
 
 /* Whether the Node has ever been not Ready for longer than is tolerated. */
 bool is_due_for_repair(const struct sim_world *world, const struct json *node);

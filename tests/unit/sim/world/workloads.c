@@ -93,8 +93,7 @@ static bool pin_pod(struct sim_world *world, void *state)
     const struct json *pod = world_pick_object(world, "pods", is_any);
 
     if (pod)
-        world_patch(world, "pods", pod, "{'metadata': {'annotations': {'%s': 'true'}}}",
-                    ANNOTATION_DO_NOT_DISRUPT);
+        protect_object(world, "pods", pod, true);
     return pod != NULL;
 }
 
@@ -107,8 +106,7 @@ static void calm(struct sim_world *world, void *state)
                     "{'spec': {'template': {'metadata': {'annotations': null}}}}");
     EACH_OBJECT(pod, world, "pods", &arena)
         if (is_protected(pod))
-            world_patch(world, "pods", pod, "{'metadata': {'annotations': {'%s': null}}}",
-                        ANNOTATION_DO_NOT_DISRUPT);
+            protect_object(world, "pods", pod, false);
     EACH_OBJECT(pdb, world, PDBS, &arena)
         world_patch(world, PDBS, pdb, "{'spec': {'minAvailable': null, 'maxUnavailable': 1}}");
 }

@@ -87,6 +87,7 @@ static void setup(struct sim_world *world, void *state)
     /* They name the model's endpoint, and turn instance metadata off. */
     JSON_EACH(variable, account->api->environment)
         setenv(json_key(variable), json_string(variable), 1);
+    unsetenv("AWS_CA_BUNDLE"); /* the model has no TLS, and each request would copy it */
     testbed_apply(world->bed, "ec2nodeclasses",
                   "{apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: main},"
                   " spec: {role: node, amiFamily: AL2023, amiSelectorTerms: [{ssmParameter: /ami}],"
