@@ -44,6 +44,9 @@ static int64_t draw_lag(struct faults *faults, const struct api_request *watch)
 
     if (!rates->plural || text_equal(rates->plural, watch->key.plural))
         lag_ms += draw_between(faults, rates->watch_lag_min_ms, rates->watch_lag_max_ms);
+    if (faults->held_until_ms > monotonic_ms(faults) &&
+        text_equal(faults->held_plural, watch->key.plural))
+        lag_ms += faults->held_until_ms - monotonic_ms(faults);
     faults->lagging |= lag_ms > 0;
     return lag_ms;
 }
@@ -182,6 +185,13 @@ void faults_partition(struct faults *faults, const char *agent, int64_t duration
 {
     vec_push(&faults->partitions,
              (struct partition){xstrdup(agent), monotonic_ms(faults) + duration_ms});
+    redraw_lags(faults);
+}
+
+void faults_hold_watches(struct faults *faults, const char *plural, int64_t duration_ms)
+{
+    faults->held_plural = plural;
+    faults->held_until_ms = monotonic_ms(faults) + duration_ms;
     redraw_lags(faults);
 }
 

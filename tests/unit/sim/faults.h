@@ -53,6 +53,8 @@ struct faults {
     struct timer tick;
     VEC(struct late_request *) late;
     VEC(struct partition) partitions;
+    const char *held_plural;
+    int64_t held_until_ms;
     bool lagging; /* some watch is, as of the last draw */
 };
 
@@ -65,6 +67,9 @@ void faults_serve(void *context, struct fake_exchange *exchange);
 
 /* For this long, the client with this User-Agent hears nothing new, and its requests are lost. */
 void faults_partition(struct faults *faults, const char *agent, int64_t duration_ms);
+
+/* For this long, the watches of one resource report nothing new. `plural` is a constant. */
+void faults_hold_watches(struct faults *faults, const char *plural, int64_t duration_ms);
 
 /* Sets the lag of every watch, from now. */
 void faults_lag_watches(struct faults *faults, int64_t min_ms, int64_t max_ms);

@@ -1,5 +1,7 @@
 /* Deeds that follow one of tenon's writes at once. Deeds at random times seldom fall in the few
  * seconds between a decision and its end. */
+#include <string.h>
+
 #include "base/text.h"
 #include "model/names.h"
 #include "sim/world/objects.h"
@@ -15,6 +17,7 @@ struct ambushes {
     bool at_marks;
     bool at_bindings;
     const char *node; /* that was marked */
+    struct replica *writer;
     struct timer *protect;
     struct timer *hand_over;
 };
@@ -43,13 +46,19 @@ static void protect(void *context)
 
 static void hand_over(void *context)
 {
-    struct sim_world *world = ((struct ambushes *)context)->world;
-    struct replica *replica = world->calm ? NULL : replicas_pick(world);
+    struct ambushes *ambushes = context;
+    struct sim_world *world = ambushes->world;
 
-    if (!replica)
+    if (world->calm || !replica_is_up(ambushes->writer))
         return;
-    replica_terminate(replica);
+    replica_terminate(ambushes->writer);
     world_count(world, "ambush: SIGTERMs after a taint or a binding", 1);
+}
+
+/* Long enough for a standby to take over. */
+static int64_t hold_ms(const struct sim_world *world)
+{
+    return replicas_lease_ms(world) / 3;
 }
 
 static void setup(struct sim_world *world, void *state)
@@ -60,8 +69,21 @@ static void setup(struct sim_world *world, void *state)
     ambushes->left = world_between(world, 1, MOST_AMBUSHES);
     ambushes->at_marks = world_chance(world, 0.4);
     ambushes->at_bindings = world_chance(world, 0.15);
+    if (ambushes->at_bindings)
+        world->view_lag_ms += hold_ms(world);
     ambushes->protect = world_timer(world, protect, ambushes);
     ambushes->hand_over = world_timer(world, hand_over, ambushes);
+}
+
+/* The next leader is not to hear of this binding from its watch. */
+static bool serve(struct sim_world *world, void *state, struct fake_exchange *exchange)
+{
+    const struct ambushes *ambushes = state;
+
+    if (!world->calm && ambushes->left && ambushes->at_bindings &&
+        strstr(exchange->path, "/binding"))
+        faults_hold_watches(world->bed->faults, "pods", hold_ms(world));
+    return false;
 }
 
 static bool marks_node(const struct revision *revision)
@@ -79,14 +101,16 @@ static void on_write(struct sim_world *world, void *state, const struct revision
         return;
     if (ambushes->at_marks && marks_node(revision)) {
         ambushes->left--;
+        ambushes->writer = replica_of_write(world);
         ambushes->node = arena_strdup(&world->arena, name_of(revision->object));
         timer_after(ambushes->protect, world_between(world, 0, SECOND_MS));
         if (world_chance(world, 0.3))
             timer_after(ambushes->hand_over, world_between(world, 0, 2 * SECOND_MS));
     } else if (ambushes->at_bindings && binds_pod(revision) && !timer_is_set(ambushes->hand_over)) {
         ambushes->left--;
+        ambushes->writer = replica_of_write(world);
         timer_after(ambushes->hand_over, 0);
     }
 }
 
-const struct part AMBUSHES = {sizeof(struct ambushes), setup, .check = on_write};
+const struct part AMBUSHES = {sizeof(struct ambushes), setup, .serve = serve, .check = on_write};

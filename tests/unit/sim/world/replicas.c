@@ -200,6 +200,20 @@ static bool is_paused(const struct replica *replica)
     return replica->paused_until_ms > replica->world->bed->fake->monotonic_ms;
 }
 
+bool replica_is_up(const struct replica *replica)
+{
+    return replica && !replica->doomed && !is_paused(replica);
+}
+
+struct replica *replica_of_write(const struct sim_world *world)
+{
+    VEC_EACH(replica, &world->replicas->all)
+        if (written_by(world, NULL) &&
+            text_equal((*replica)->identity, strchr(world->bed->server->serving->agent, '/') + 1))
+            return *replica;
+    return NULL;
+}
+
 struct replica *replicas_pick(struct sim_world *world)
 {
     const struct replicas *replicas = world->replicas;
@@ -209,7 +223,7 @@ struct replica *replicas_pick(struct sim_world *world)
         struct replica *replica =
             replicas->slots.items[rng_below(&world->rng, replicas->slots.count)]->replica;
 
-        if (!replica || replica->doomed || is_paused(replica))
+        if (!replica_is_up(replica))
             continue;
         found = replica;
         if (role_is_acting(replica->roles.items[0]))

@@ -55,3 +55,7 @@ void replicas_run(struct sim_world *world, int64_t duration_ms); /* or until a c
 void replicas_note_lease(struct sim_world *world, const struct revision *lease);
 void replicas_kill_all(struct sim_world *world);
 void replicas_free(struct replicas *replicas);
+
+/* The process that sent the current write, which may have died since; or NULL. */
+struct replica *replica_of_write(const struct sim_world *world);
+bool replica_is_up(const struct replica *replica); /* not NULL, dying or paused */
