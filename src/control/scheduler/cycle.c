@@ -80,6 +80,16 @@ static bool accepts_any(const struct placement_request *request)
     return false;
 }
 
+/* Autoscalers buy nothing for a pod that seems to wait for its victims. */
+static void drop_dead_nomination(struct scheduler *scheduler, struct queued_pod *entry)
+{
+    const struct atom *node = pod_report_nominee_of(entry);
+
+    if (node && !entry->pod->nomination_ours &&
+        !state_get(scheduler->control.state, KIND_NODE, NULL, node->text))
+        pod_report_nomination(scheduler, entry, NULL);
+}
+
 static void place(struct scheduler *scheduler, struct queued_pod *entry,
                   const struct placement_request *request)
 {
@@ -104,6 +114,7 @@ static void place(struct scheduler *scheduler, struct queued_pod *entry,
     if (placement.awaits_node || !state_count(scheduler->control.state, KIND_NODE) ||
         !(entry->profile->enabled & PLUGIN_BIT(PLUGIN_DEFAULT_PREEMPTION))) {
         pod_report_failure(scheduler, entry, VERDICT_UNSCHEDULABLE, placement.message);
+        drop_dead_nomination(scheduler, entry);
         cycle_reject(scheduler, entry);
         return;
     }

@@ -1,4 +1,5 @@
-/* Carries out a preemption: the pod is nominated, and each victim is marked and then deleted.
+/* Carries out a preemption: the pod is nominated and read from the server, and then each victim is
+ * marked and deleted.
  *
  * The pod returns to the queue only when all those writes have ended. Tried sooner, it would not
  * see its victims leaving, and would choose more. */
@@ -71,10 +72,10 @@ static void marked(void *context, const struct kube_reply *reply)
                                   DEFAULT_GRACE, deleted, victim);
 }
 
-static void mark(struct flight *flight, const struct pod *pod)
+static void mark(struct victim *victim)
 {
+    struct flight *flight = victim->flight;
     const struct control *control = &flight->scheduler->control;
-    struct victim *victim = ARENA_ARRAY(&flight->arena, struct victim, 1);
     AUTO_JSON struct json *patch = json_new_object();
     const char *message =
         arena_printf(&flight->arena, "%s: preempting to accommodate a higher priority pod",
@@ -83,13 +84,50 @@ static void mark(struct flight *flight, const struct pod *pod)
     json_set_string(
         pod_patch_condition(patch, "DisruptionTarget", "True", "PreemptionByScheduler", message),
         "lastTransitionTime", time_format(control_now_ms(control)).text);
+    victim->write = writer_patch(control->writer, victim->pod, patch,
+                                 WRITE_STATUS | WRITE_STRATEGIC, marked, victim);
+}
+
+static void add_victim(struct flight *flight, const struct pod *pod)
+{
+    struct victim *victim = ARENA_ARRAY(&flight->arena, struct victim, 1);
+
     object_retain(pod);
     object_give(&flight->arena, pod);
     *victim = (struct victim){.flight = flight, .pod = pod};
     vec_push_in(&flight->arena, &flight->victims, victim);
     flight->victims_left++;
-    victim->write =
-        writer_patch(control->writer, pod, patch, WRITE_STATUS | WRITE_STRATEGIC, marked, victim);
+}
+
+static bool still_waits(const struct json *stored, const struct pod *pod)
+{
+    return text_equal(kube_metadata(stored, "uid"), pod->meta.uid) &&
+           !json_string(json_at(stored, "metadata.deletionTimestamp")) &&
+           text_empty(json_string(json_at(stored, "spec.nodeName")));
+}
+
+static void preemptor_read(void *context, const struct kube_reply *reply)
+{
+    struct flight *flight = context;
+    struct queued_pod *entry = flight->entry;
+
+    if (!kube_reply_ok(reply))
+        cycle_fail(flight->scheduler, entry, reply->error.text);
+    else if (!still_waits(reply->object, entry->pod))
+        cycle_fail(flight->scheduler, entry, "the pod no longer waits for a node");
+    else
+        VEC_EACH(victim, &flight->victims)
+            mark(*victim);
+}
+
+/* A watch can hang unnoticed, and no pod is to die for one that has gone. */
+static void read_preemptor(struct flight *flight)
+{
+    const struct object *pod = &flight->entry->pod->meta;
+    struct kube_request get = {KUBE_GET, &KUBE_PODS, atom_text(pod->namespace), pod->name};
+
+    operation_clear(&flight->operation);
+    flight->operation = kube_call(flight->scheduler->control.cluster, &get, preemptor_read, flight);
 }
 
 /* They may no longer fit there, and must be free to look elsewhere. */
@@ -118,8 +156,10 @@ static void carry_out(struct flight *flight, const struct preemption *chosen)
     displace_nominees(scheduler, flight->entry);
     VEC_EACH(pod, &chosen->victims)
         if (!(*pod)->meta.deleted_ms)
-            mark(flight, *pod);
-    if (!flight->victims_left)
+            add_victim(flight, *pod);
+    if (flight->victims_left)
+        read_preemptor(flight);
+    else
         conclude(flight);
 }
 

@@ -333,6 +333,32 @@ static void nothing_is_preempted_while_budgets_cannot_be_read(struct story *stor
     assert_non_null(json_at(pod_of(story, "victim"), "metadata.deletionTimestamp"));
 }
 
+static void nothing_is_preempted_for_a_pod_that_has_gone(struct story *story)
+{
+    begin(story, 1);
+    add_pod(story, "victim", "nodeName: n1");
+    pass(story, SECOND_MS);
+    add_pod(story, "high", "priority: 9");
+    faults_hold_watches(story->bed->faults, "pods", 10 * SECOND_MS);
+    remove_pod(story, "high");
+    pass(story, MINUTE_MS);
+    assert_null(json_at(pod_of(story, "victim"), "metadata.deletionTimestamp"));
+}
+
+static void a_nomination_ends_with_the_last_node(struct story *story)
+{
+    begin(story, 1);
+    add_pod(story, "victim", "nodeName: n1");
+    add_pod(story, "high", "priority: 9");
+    pass(story, SECOND_MS);
+    assert_string_equal(field(story, "high", "status.nominatedNodeName"), "n1");
+    assert_true(api_succeeded(
+        api_store_delete(story->bed->store, (struct api_key){"nodes", NULL, "n1"}, NULL)));
+    remove_pod(story, "victim");
+    pass(story, 15 * SECOND_MS);
+    assert_string_equal(field(story, "high", "status.nominatedNodeName"), "");
+}
+
 static void a_failed_preemption_is_tried_again(struct story *story)
 {
     begin(story, 1);
@@ -468,6 +494,8 @@ int main(void)
         STORY(bindings_are_bounded_but_slow_ones_do_not_stop_the_rest),
         STORY(a_nomination_keeps_room_until_a_greater_pod_takes_it),
         STORY(nothing_is_preempted_while_budgets_cannot_be_read),
+        STORY(nothing_is_preempted_for_a_pod_that_has_gone),
+        STORY(a_nomination_ends_with_the_last_node),
         STORY(a_failed_preemption_is_tried_again),
         STORY(a_new_leader_knows_the_last_bindings),
         STORY(the_lease_is_kept_for_a_binding_under_way),

@@ -61,9 +61,10 @@ static bool predates_an_edit(const struct sim_world *world, const struct json *c
 }
 
 static void check_creation(struct sim_world *world, struct capacity *capacity,
-                           const struct json *made)
+                           const struct revision *revision)
 {
     SCOPED_ARENA(arena);
+    const struct json *made = revision->object;
     const char *name = label_of(made, LABEL_NODE_POOL);
     int64_t replicas = -1;
     int64_t staying = 0;
@@ -72,6 +73,10 @@ static void check_creation(struct sim_world *world, struct capacity *capacity,
     if (*annotation_of(made, ANNOTATION_SUCCEEDS))
         map_put(&capacity->strays, text_at(made, "metadata.uid"), capacity);
     note_stray(world, capacity, made, ROLE_AUTOSCALER);
+    if (revives(world, revision)) {
+        map_put(&capacity->strays, text_at(made, "metadata.uid"), capacity);
+        world_count(world, "exempt: claims stalled past their own deletion", 1);
+    }
     for (const struct json *pool = world_get(world, "nodepools", name); pool;
          pool = version_before(world, pool, horizon_ms(world) - MINUTE_MS))
         replicas = MAX(replicas, json_int_or(json_at(pool, "spec.replicas"), -1));
@@ -89,7 +94,7 @@ static void check(struct sim_world *world, void *state, const struct revision *r
     if (binds_pod(revision) && written_by(world, ROLE_SCHEDULER))
         check_binding(world, state, revision->object);
     if (is_of(revision, "nodeclaims") && written_by(world, NULL) && !revision->before)
-        check_creation(world, state, revision->object);
+        check_creation(world, state, revision);
 }
 
 static void done(struct sim_world *world, void *state)

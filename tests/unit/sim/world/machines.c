@@ -60,6 +60,7 @@ void machine_ended(struct sim_world *world, const char *provider_id, bool asked)
         check_termination(world, provider_id);
         world_count(world, "machines terminated", 1);
     }
+    entry->died = !asked;
     entry->ended_ms = world_now_ms(world);
     control_plane_wake(world);
     world_stir(world);

@@ -7,6 +7,7 @@ struct machine_entry {
     const char *provider_id;
     const char *claim;  /* whatever names its claim; NULL if it is someone else's */
     int64_t ended_ms;   /* 0 while it runs */
+    bool died;          /* it ended without tenon's asking */
     bool denied;        /* the cloud has claimed for long not to have it */
     bool interrupted;   /* the cloud has given notice */
     bool pods_may_drop; /* the notice is of a kind that deletes pods at once */

@@ -74,6 +74,18 @@ bool binds_pod(const struct revision *revision)
            json_at(revision->object, "spec.nodeName");
 }
 
+bool revives(const struct sim_world *world, const struct revision *revision)
+{
+    const struct api_request *request = world->bed->server->serving;
+
+    if (revision->before || !request || request->received_ms == world_now_ms(world))
+        return false;
+    VEC_EACH(entry, &api_store_shelf(world->store, revision->plural)->history)
+        if ((*entry)->deleted && text_equal(name_of((*entry)->object), name_of(revision->object)))
+            return true;
+    return false;
+}
+
 const struct json *world_get(const struct sim_world *world, const char *plural, const char *name)
 {
     return api_store_get(world->store, (struct api_key){plural, NULL, name});

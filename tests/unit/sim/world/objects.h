@@ -20,6 +20,9 @@ bool begins_deletion(const struct revision *revision);
 
 bool binds_pod(const struct revision *revision);
 
+/* Whether the current write is a creation that stalled while its repeat came and went. */
+bool revives(const struct sim_world *world, const struct revision *revision);
+
 /* Of a resource without namespaces. */
 const struct json *world_get(const struct sim_world *world, const char *plural, const char *name);
 const struct json *node_of_claim(const struct sim_world *world, const struct json *claim);

@@ -15,11 +15,6 @@ struct removals {
     struct map voluntary; /* the UIDs of the claims that were deleted so */
 };
 
-static bool is_static(const struct json *pool)
-{
-    return json_at(pool, "spec.replicas") != NULL;
-}
-
 static bool is_starting(const struct json *claim)
 {
     return !has_condition(claim, "Initialized");
@@ -82,8 +77,9 @@ static int64_t allowance(const struct json *pool, const char *reason, int64_t no
     return least;
 }
 
-/* The most initialized claims that the pool can have seemed to have. */
-static int64_t count_recent_nodes(const struct sim_world *world, const char *pool)
+/* The most claims that the pool can have seemed to have. */
+static int64_t count_recent_claims(const struct sim_world *world, const char *pool,
+                                   bool initialized)
 {
     int64_t count = 0;
 
@@ -93,7 +89,7 @@ static int64_t count_recent_nodes(const struct sim_world *world, const char *poo
                           ? world->written_ms.items[revision->version - 1] >= horizon_ms(world)
                           : !revision->superseded;
 
-        count += recent && !is_starting(revision->object) &&
+        count += recent && !(initialized && is_starting(revision->object)) &&
                  text_equal(label_of(revision->object, LABEL_NODE_POOL), pool);
     }
     return count;
@@ -122,7 +118,7 @@ static void check_budget(struct sim_world *world, const struct removals *removal
 {
     const char *name = label_of(claim, LABEL_NODE_POOL);
     const struct json *pool = world_get(world, "nodepools", name);
-    int64_t nodes = count_recent_nodes(world, name);
+    int64_t nodes = count_recent_claims(world, name, true);
     int64_t disrupted = count_disrupted(world, removals, name);
     int64_t allowed = pool ? 0 : INT32_MAX;
 
@@ -188,6 +184,20 @@ static const char *marked_reason(const struct sim_world *world, const struct jso
     return NULL;
 }
 
+/* Scaling down may take a claim that a command had marked. A command's own deletion names the
+ * claim's version. */
+static bool is_surplus(const struct sim_world *world, const struct json *pool)
+{
+    int64_t claims = count_recent_claims(world, name_of(pool), false);
+
+    if (json_at(world->bed->server->serving->body, "preconditions.resourceVersion"))
+        return false;
+    for (; pool; pool = version_before(world, pool, horizon_ms(world)))
+        if (claims > json_int_or(json_at(pool, "spec.replicas"), INT64_MAX))
+            return true;
+    return false;
+}
+
 static void check(struct sim_world *world, void *state, const struct revision *revision)
 {
     if (!is_of(revision, "nodeclaims") || !begins_deletion(revision) || !written_by(world, NULL))
@@ -200,10 +210,12 @@ static void check(struct sim_world *world, void *state, const struct revision *r
 
     if (cause)
         world_count(world, cause, 1);
+    else if (is_surplus(world, pool))
+        world_count(world, "claims removed: static surplus", 1);
     else if (reason)
         check_voluntary(world, state, claim, reason);
-    else if (!pool || is_static(pool))
-        world_count(world, "claims removed: static surplus", 1);
+    else if (!pool)
+        world_count(world, "claims removed: pool deleted", 1);
     else if (!is_in_use(world, claim))
         world_count(world, "claims removed: unused replacement", 1);
     else

@@ -33,8 +33,26 @@ const struct cloud SIM_CLOUD = {
     .open = open_provider,
 };
 
+/* A stalled launch creates the ConfigMap of a machine that has died since. No real machine returns
+ * from the dead, so it goes again at once. */
+struct graveyard {
+    struct sim_world *world;
+    const struct json *revived;
+    struct timer *burial;
+};
+
+static void bury(void *context)
+{
+    struct graveyard *graveyard = context;
+
+    world_delete(graveyard->world, RECORDS, graveyard->revived);
+}
+
 static void setup(struct sim_world *world, void *state)
 {
+    struct graveyard *graveyard = state;
+
+    *graveyard = (struct graveyard){world, .burial = world_timer(world, bury, graveyard)};
     testbed_apply(
         world->bed, CLASSES,
         "{apiVersion: karpenter.kwok.sh/v1alpha1, kind: KWOKNodeClass, metadata: {name: main,"
@@ -105,11 +123,17 @@ static void keep_ledger(struct sim_world *world, void *state, const struct revis
     const char *text = text_at(revision->object, "data.node");
     AUTO_JSON struct json *node = json_parse(text, strlen(text), &err);
     const char *provider_id = text_at(node, "spec.providerID");
+    const struct machine_entry *machine = machine_find(world, provider_id);
+    struct graveyard *graveyard = state;
 
-    if (revision->deleted)
+    if (machine && machine->died && revives(world, revision)) {
+        graveyard->revived = revision->object;
+        timer_after(graveyard->burial, 0);
+    } else if (revision->deleted) {
         machine_ended(world, provider_id, written_by(world, NULL));
-    else
+    } else {
         machine_launched(world, provider_id, label_of(revision->object, "tenon.sh/sim-instance"));
+    }
 }
 
 static void calm(struct sim_world *world, void *state)
@@ -132,5 +156,5 @@ static const struct deed deeds[] = {
     {0},
 };
 
-const struct part SIM_CLOUD_PART = {
-    .setup = setup, .deeds = deeds, .check = keep_ledger, .calm = calm};
+const struct part SIM_CLOUD_PART = {sizeof(struct graveyard), .setup = setup, .deeds = deeds,
+                                    .check = keep_ledger, .calm = calm};
