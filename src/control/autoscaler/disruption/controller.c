@@ -46,6 +46,11 @@ static bool arrives_on_condemned(const struct disrupter *disrupter, const struct
     return host && host->condemned;
 }
 
+static bool becomes_victim(const struct pod *before, const struct pod *after)
+{
+    return before && after && after->preempted && !before->preempted;
+}
+
 static void observe(struct controller *controller, enum kind kind, const void *before,
                     const void *after)
 {
@@ -58,6 +63,8 @@ static void observe(struct controller *controller, enum kind kind, const void *b
         scout_note_change(disrupter);
     if (kind == KIND_POD && after && pod_is_provisionable(after))
         record_note_successor(disrupter, after);
+    if (kind == KIND_POD && becomes_victim(before, after))
+        record_note_victim(disrupter, after);
     if (kind == KIND_POD && arrives_on_condemned(disrupter, before, after))
         controller_wake(controller, COMMANDS_KEY);
     if (kind == KIND_NODE || kind == KIND_NODE_CLAIM)

@@ -73,6 +73,30 @@ void record_note_successor(struct disrupter *disrupter, const struct pod *pod)
     }
 }
 
+static bool has_unplaced_pods(const struct command *command, struct census *census)
+{
+    VEC_EACH(workload, &command->workloads)
+        if (census_count(census, workload->uid).unplaced > workload->unplaced)
+            return true;
+    return false;
+}
+
+void record_note_victim(struct disrupter *disrupter, const struct pod *pod)
+{
+    SCOPED_ARENA(arena);
+    struct census census = {disrupter->control->state, &arena};
+
+    VEC_EACH(entry, &disrupter->commands) {
+        struct command *command = *entry;
+
+        if (command->reason == REASON_UNDERUTILIZED && command->stage == STAGE_SETTLING &&
+            has_unplaced_pods(command, &census)) {
+            note_pod(command, pod, &census);
+            return;
+        }
+    }
+}
+
 static const char *list_nodes(const struct command *command, struct buf *out)
 {
     VEC_EACH(target, &command->targets) {
@@ -194,10 +218,7 @@ static bool pods_have_places(const struct command *command, struct census *censu
         if (claim && !conditions_true(claim->conditions, CONDITION_LAUNCHED))
             return false;
     }
-    VEC_EACH(workload, &command->workloads)
-        if (census_count(census, workload->uid).unplaced > workload->unplaced)
-            return false;
-    return true;
+    return !has_unplaced_pods(command, census);
 }
 
 /* NULL while it is too early to say. */

@@ -13,6 +13,11 @@ void record_rollback(const struct command *command, const char *why);
 /* Hears of a pod that waits for a node. A successor may ask for more than the pod before it. */
 void record_note_successor(struct disrupter *disrupter, const struct pod *pod);
 
+/* Hears of a pod that is being preempted. If that may be for a consolidation's pods, it counts as
+ * displaced too: else a node that is bought back for it would pass for a saving, again and again.
+ */
+void record_note_victim(struct disrupter *disrupter, const struct pod *pod);
+
 /* Charges a claim of the provisioner's to the commands whose pods it has seats for. */
 void record_attribute_claim(struct disrupter *disrupter, const struct node_claim *claim);
 

@@ -4,6 +4,7 @@
 
 #define USUAL_SEEDS 200
 #define REPEATED_SEEDS 10
+#define PREEMPTING_SEED 6303
 
 static void every_check_holds(void **state)
 {
@@ -18,6 +19,22 @@ static void every_check_holds(void **state)
             fail_msg("seed %d (%s): %s: %s", (int)seed, outcome.scene, outcome.check,
                      outcome.why.text);
     }
+}
+
+/* The scheduler puts a moved pod where another was to go. That one preempts a third, for which a
+ * node is launched, and the cluster is as it was. The pool has to rest. */
+static void consolidation_that_ends_in_preemption_ceases(void **state)
+{
+    struct outcome outcome;
+
+    world_run(PREEMPTING_SEED, &outcome);
+
+    uint64_t rounds = MIN(outcome_count(&outcome, "claims removed: Underutilized"),
+                          outcome_count(&outcome, "pods preempted"));
+
+    outcome_done(&outcome);
+    assert_null(outcome.check);
+    assert_in_range(rounds, 1, 6);
 }
 
 static uint64_t trace_of(uint64_t seed)
@@ -46,6 +63,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_check_holds),
+        cmocka_unit_test(consolidation_that_ends_in_preemption_ceases),
         cmocka_unit_test(a_seed_repeats_itself),
     };
 
