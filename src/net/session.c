@@ -19,6 +19,7 @@
 enum {
     WINDOW_BYTES = 16 << 20,
     READ_BYTES = 16 << 10,
+    READS_PER_TURN = 32, /* a fast server must not keep the loop from its timers */
 };
 
 struct session {
@@ -32,7 +33,7 @@ struct session {
     struct buf unsent;
     size_t unsent_from;
     struct list streams;
-    struct timer flush, idle;
+    struct timer flush, idle, read_on;
 };
 
 static void session_free(void *value)
@@ -48,6 +49,7 @@ static void session_free(void *value)
     curl_easy_cleanup(session->connection.easy);
     curl_slist_free_all(session->route);
     timer_stop(&session->flush);
+    timer_stop(&session->read_on);
     timer_stop(&session->idle);
     buf_done(&session->unsent);
     buf_done(&session->key);
@@ -199,7 +201,7 @@ static int on_stream_closed(nghttp2_session *protocol, int32_t id, uint32_t code
 
 static const char *receive(struct session *session)
 {
-    for (;;) {
+    for (int i = 0; i < READS_PER_TURN; i++) {
         uint8_t bytes[READ_BYTES];
         size_t length = 0;
         CURLcode result = curl_easy_recv(session->connection.easy, bytes, sizeof(bytes), &length);
@@ -214,6 +216,9 @@ static const char *receive(struct session *session)
         if (used < 0)
             return nghttp2_strerror((int)used);
     }
+    /* The rest may have left the socket for a buffer of TLS. */
+    timer_after(&session->read_on, 0);
+    return NULL;
 }
 
 /* Frames are made only when the last ones have gone, so that `leaving` is asked late. */
@@ -264,6 +269,11 @@ static void on_ready(evutil_socket_t socket, short what, void *context)
     while (failure && session->streams.first)
         finish(CONTAINER_OF(session->streams.first, struct stream, link), failure);
     close_if_unused(session);
+}
+
+static void read_on(void *session)
+{
+    on_ready(-1, EV_READ, session);
 }
 
 static void on_flush(void *context)
@@ -338,6 +348,7 @@ static void open_session(struct pools *pools, const struct buf *key,
     buf_add(&session->key, key->data, key->length);
     map_entry_for(&pools->sessions, key->data, key->length)->value = session;
     timer_init(&session->flush, pools->platform, on_flush, session);
+    timer_init(&session->read_on, pools->platform, read_on, session);
     timer_init(&session->idle, pools->platform, on_idle, session);
     timer_after(&session->idle, POOL_IDLE_MS);
     curl_easy_setopt(easy, CURLOPT_CONNECT_ONLY, 1L);

@@ -12,6 +12,9 @@
 
 #define HEADER_LIMIT ((size_t)256 << 10)
 
+/* Left to itself, curl reads megabytes of each list in a turn. */
+#define STREAMED_PER_TURN ((size_t)192 << 10)
+
 struct call {
     struct operation operation;
     struct transfer transfer;
@@ -29,6 +32,7 @@ struct call {
     struct buf streamed; /* not yet handed over */
     bool streaming;
     bool has_news; /* for handler.data */
+    bool paused;   /* until the handler has had `streamed` */
     bool sent;
     bool finished;
     struct timer report, deadline, idle;
@@ -54,6 +58,12 @@ static void call_free(struct operation *operation)
     free(call);
 }
 
+static void resume(struct call *call)
+{
+    call->paused = false;
+    curl_easy_pause(call->transfer.easy, CURLPAUSE_CONT);
+}
+
 /* One callback a turn, from memory of its own, since the handler may free the call. */
 static void report(void *context)
 {
@@ -66,6 +76,8 @@ static void report(void *context)
         call->has_news = false;
         if (call->finished)
             timer_after(&call->report, 0);
+        else if (call->paused)
+            resume(call);
         call->handler.data(call->context, buf_text(&bytes), bytes.length);
         return;
     }
@@ -204,7 +216,13 @@ static bool take_body(struct call *call, const char *bytes, size_t length)
 
 static size_t on_body(char *bytes, size_t size, size_t count, void *context)
 {
-    return take_body(context, bytes, size * count) ? size * count : 0;
+    struct call *call = context;
+
+    if (call->streamed.length >= STREAMED_PER_TURN) {
+        call->paused = true;
+        return CURL_WRITEFUNC_PAUSE;
+    }
+    return take_body(call, bytes, size * count) ? size * count : 0;
 }
 
 static bool on_stream_leaving(struct stream *stream)

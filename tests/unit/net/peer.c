@@ -56,6 +56,15 @@ static void make_identity(struct peer *peer)
 }
 
 /* Returns whether to keep the connection. */
+static bool send_long(BIO *stream)
+{
+    SCOPED_BUF(reply);
+
+    buf_printf(&reply, "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n", PEER_LONG_BYTES);
+    buf_add_spaces(&reply, PEER_LONG_BYTES);
+    return BIO_puts(stream, reply.data) > 0;
+}
+
 static bool serve_request(struct peer *peer, BIO *stream)
 {
     SCOPED_BUF(head);
@@ -73,6 +82,8 @@ static bool serve_request(struct peer *peer, BIO *stream)
     if (strstr(head.data, " /redirect "))
         return BIO_puts(stream,
                         "HTTP/1.1 302 Found\r\nLocation: /ok\r\nContent-Length: 0\r\n\r\n") > 0;
+    if (strstr(head.data, " /long "))
+        return send_long(stream);
     if (strstr(head.data, " /stall ") || strstr(head.data, " /cut "))
         return BIO_puts(stream, HEAD "a") > 0 && strstr(head.data, " /stall ");
     if (!strstr(head.data, " /split "))

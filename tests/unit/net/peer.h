@@ -2,7 +2,7 @@
  *
  *   /ok /redirect   a whole response       /split   "abc", a byte at a time
  *   /stall          "a", then silence      /cut     "a", then it closes
- *   /drop           closes unanswered
+ *   /drop           closes unanswered      /long    PEER_LONG_BYTES at once
  *
  * It serves one connection at a time, plain or TLS, and takes CONNECT for a tunnel to itself. Its
  * certificate is for api.test, and TLS clients must present the same one. */
@@ -11,6 +11,8 @@
 #include <openssl/ssl.h>
 #include <pthread.h>
 #include <stdatomic.h>
+
+#define PEER_LONG_BYTES (8 << 20)
 
 struct peer {
     int port;

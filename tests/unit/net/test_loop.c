@@ -1,5 +1,6 @@
 /* The real platform, against servers on loopback and real subprocesses. */
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "net/loop.h"
@@ -14,6 +15,7 @@ struct rig {
     struct http_handler handler;
     int status;
     struct buf body;
+    size_t largest_piece;
     struct error error;
 };
 
@@ -93,6 +95,26 @@ static void responses_stream_over_one_connection_without_redirects(void **state)
     assert_int_equal(PLAIN(rig, "/redirect", 0), ERROR_NONE);
     assert_int_equal(rig->status, 302);
     assert_int_equal(rig->peer->connections, 1);
+}
+
+/* While it dawdles, the socket fills up. */
+static void take_piece_slowly(void *context, const char *bytes, size_t length)
+{
+    struct rig *rig = context;
+
+    rig->largest_piece = MAX(rig->largest_piece, length);
+    on_data(context, bytes, length);
+    usleep(1000);
+}
+
+static void a_long_stream_comes_whole_in_small_pieces(void **state)
+{
+    struct rig *rig = *state;
+
+    rig->handler.data = take_piece_slowly;
+    assert_int_equal(PLAIN(rig, "/long", 0), ERROR_NONE);
+    assert_int_equal(rig->body.length, PEER_LONG_BYTES);
+    assert_in_range(rig->largest_piece, 1, 256 << 10);
 }
 
 static void cut_stalled_and_oversized_responses_are_unknown(void **state)
@@ -363,6 +385,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIGGED_TEST(responses_stream_over_one_connection_without_redirects),
+        RIGGED_TEST(a_long_stream_comes_whole_in_small_pieces),
         RIGGED_TEST(cut_stalled_and_oversized_responses_are_unknown),
         RIGGED_TEST(a_write_dropped_on_a_reused_connection_is_not_sent_again),
         RIGGED_TEST(refused_requests_never_leave),

@@ -96,7 +96,7 @@ static void bodies_larger_than_the_window_go_both_ways(void **state)
     struct rig *rig = *state;
     SCOPED_BUF(body);
 
-    for (int i = 0; i < 50000; i++)
+    for (int i = 0; i < 300000; i++)
         buf_printf(&body, "%d,", i);
     assert_int_equal(POST(rig, "/echo", .body = buf_text(&body)), ERROR_NONE);
     assert_int_equal(rig->status, 201);
