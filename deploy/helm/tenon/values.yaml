@@ -98,7 +98,11 @@ controller:
   # A variable here replaces the one that a setting gives.
   env: []
   envFrom: []
-  resources: {}
+  # Enough for 5,000 nodes and 150,000 pods. A limit must not be below its request.
+  resources:
+    requests:
+      cpu: 100m
+      memory: 192Mi
   securityContext:
     runAsNonRoot: true
     runAsUser: 65532
