@@ -82,6 +82,11 @@ struct arena arena_with_room(size_t room)
     return (struct arena){chunk_new(aligned(room), NULL)};
 }
 
+size_t arena_room_for(size_t size)
+{
+    return aligned(size) + RED_ZONE;
+}
+
 size_t arena_room_used(const struct arena *arena)
 {
     size_t room = 0;
@@ -116,7 +121,7 @@ static struct arena_chunk *chunk_for(struct arena *arena, size_t needed)
 
 static void *take(struct arena *arena, size_t size)
 {
-    size_t padded = aligned(size) + RED_ZONE;
+    size_t padded = arena_room_for(size);
     struct arena_chunk *chunk = chunk_for(arena, padded);
     void *memory = chunk->memory + chunk->used;
 

@@ -8,3 +8,6 @@ struct arena arena_with_room(size_t room);
 
 /* The room that all its contents would need. */
 size_t arena_room_used(const struct arena *arena);
+
+/* The room that one allocation takes. */
+size_t arena_room_for(size_t size);

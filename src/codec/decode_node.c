@@ -9,6 +9,7 @@
 #include "codec/shape_hash.h"
 #include "model/names.h"
 #include "model/pool.h"
+#include "model/shared_lists.h"
 
 #define DEFAULT_EXPIRE_AFTER_MS (720 * HOUR_MS)
 #define MOST_POOL_WEIGHT 100
@@ -31,6 +32,31 @@ static bool is_not_applied_copy(const char *key)
     return !text_equal(key, "kubectl.kubernetes.io/last-applied-configuration");
 }
 
+static struct resources shared_resources(struct decoder *d, const struct json *parent,
+                                         const char *key)
+{
+    struct arena *lasting = d->arena;
+
+    d->arena = d->scratch;
+
+    struct resources draft = field_resources(d, parent, key);
+
+    d->arena = lasting;
+    return resources_share(d->interner, lasting, draft);
+}
+
+static struct requirements shared_requirements(struct decoder *d, const struct json *spec)
+{
+    struct arena *lasting = d->arena;
+
+    d->arena = d->scratch;
+
+    struct requirements draft = field_claim_requirements(d, spec);
+
+    d->arena = lasting;
+    return requirements_share(d->interner, lasting, draft);
+}
+
 void node_decode(struct decoder *d, const struct kind_source *source, void *object)
 {
     struct node *node = object;
@@ -40,9 +66,9 @@ void node_decode(struct decoder *d, const struct kind_source *source, void *obje
     node->provider_id = field_text(d, source->spec, "providerID", "");
     node->taints = field_taints(d, source->spec, "taints");
     node->cordoned = field_bool(d, source->spec, "unschedulable");
-    node->capacity = field_resources(d, source->status, "capacity");
+    node->capacity = shared_resources(d, source->status, "capacity");
     node->allocatable = field_object(d, source->status, "allocatable")
-                            ? field_resources(d, source->status, "allocatable")
+                            ? shared_resources(d, source->status, "allocatable")
                             : node->capacity;
     node->conditions = field_conditions(d, source->status, false);
     node->makeup = node_makeup_decode(d, source->status);
@@ -76,7 +102,7 @@ static struct class_ref class_ref_decode(struct decoder *d, const struct json *s
 static void claim_spec_decode(struct decoder *d, const struct json *json, struct claim_spec *spec)
 {
     spec->class_ref = class_ref_decode(d, json);
-    spec->requirements = field_claim_requirements(d, json);
+    spec->requirements = shared_requirements(d, json);
     spec->taints = field_taints(d, json, "taints");
     spec->startup_taints = field_taints(d, json, "startupTaints");
     spec->expire_after_ms = field_duration(d, json, "expireAfter", DEFAULT_EXPIRE_AFTER_MS);
@@ -149,13 +175,13 @@ void node_claim_decode(struct decoder *d, const struct kind_source *source, void
     claim_annotations_decode(d, source->metadata, claim);
     claim->finalizers = field_texts(d, source->metadata, "finalizers");
     claim_spec_decode(d, source->spec, &claim->spec);
-    claim->requests = field_resources(d, field_object(d, source->spec, "resources"), "requests");
+    claim->requests = shared_resources(d, field_object(d, source->spec, "resources"), "requests");
 
     claim->provider_id = field_text(d, status, "providerID", "");
     claim->node_name = field_text(d, status, "nodeName", "");
     claim->image_id = field_text(d, status, "imageID", "");
-    claim->capacity = field_resources(d, status, "capacity");
-    claim->allocatable = field_resources(d, status, "allocatable");
+    claim->capacity = shared_resources(d, status, "capacity");
+    claim->allocatable = shared_resources(d, status, "allocatable");
     claim->conditions = field_conditions(d, status, true);
     claim->last_pod_event_ms = field_time(d, status, "lastPodEventTime");
 

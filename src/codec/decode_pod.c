@@ -82,22 +82,25 @@ static int32_t surge_decode(const char *text)
     return (int32_t)MIN((wait_ms + SECOND_MS - 1) / SECOND_MS, INT32_MAX);
 }
 
-static void annotations_decode(struct decoder *d, const struct json *metadata, struct pod *pod)
+static void annotations_decode(struct decoder *d, const struct json *metadata, struct pod *pod,
+                               struct pod_extras *extras)
 {
     const struct json *annotations = field_object(d, metadata, "annotations");
     const char *nominated = field_string(d, annotations, ANNOTATION_NOMINATED_NODE, NULL);
     int64_t cost = 0;
 
-    pod->protected_for_ms =
+    extras->protected_for_ms =
         protection_decode(field_string(d, annotations, ANNOTATION_DO_NOT_DISRUPT, NULL));
-    pod->surge_seconds = surge_decode(field_string(d, annotations, ANNOTATION_SURGE, NULL));
+    extras->surge_seconds = surge_decode(field_string(d, annotations, ANNOTATION_SURGE, NULL));
     pod->released = pod->node_name && json_get(json_get(metadata, "labels"), LABEL_SURGE_OF);
     if (text_to_int(field_string(d, annotations, ANNOTATION_DELETION_COST, ""), &cost))
-        pod->deletion_cost = (int32_t)MAX(MIN(cost, INT32_MAX), INT32_MIN);
-    pod->nomination_ours = pod->nominated_node && text_equal(nominated, pod->nominated_node->text);
+        extras->deletion_cost = (int32_t)MAX(MIN(cost, INT32_MAX), INT32_MIN);
+    pod->nomination_ours =
+        extras->nominated_node && text_equal(nominated, extras->nominated_node->text);
 }
 
-static void volume_claims_decode(struct decoder *d, const struct json *spec, struct pod *pod)
+static void volume_claims_decode(struct decoder *d, const struct json *spec, struct pod *pod,
+                                 struct pod_extras *extras)
 {
     const struct json *volumes = field_objects(d, spec, "volumes");
     VEC(const char *) names = {0};
@@ -107,14 +110,14 @@ static void volume_claims_decode(struct decoder *d, const struct json *spec, str
             vec_push_in(d->scratch, &names,
                         arena_printf(d->scratch, "%s-%s", pod->meta.name,
                                      field_required_string(d, volume, "name")));
-    pod->ephemeral_claims = names.count;
+    extras->ephemeral_claims = names.count;
     JSON_EACH(volume, volumes) {
         const struct json *claim = field_object(d, volume, "persistentVolumeClaim");
 
         if (claim)
             vec_push_in(d->scratch, &names, field_required_string(d, claim, "claimName"));
     }
-    pod->volume_claims = (struct texts){names.items, names.count};
+    extras->volume_claims = (struct texts){names.items, names.count};
 }
 
 static struct texts resource_claims_decode(struct decoder *d, const struct json *spec)
@@ -130,7 +133,8 @@ static struct texts resource_claims_decode(struct decoder *d, const struct json 
     return (struct texts){names.items, names.count};
 }
 
-static void verdict_decode(struct decoder *d, const struct json *condition, struct pod *pod)
+static void verdict_decode(struct decoder *d, const struct json *condition, struct pod *pod,
+                           struct pod_extras *extras)
 {
     static const char *const reasons[] = {
         [VERDICT_UNSCHEDULABLE] = "Unschedulable",
@@ -145,11 +149,12 @@ static void verdict_decode(struct decoder *d, const struct json *condition, stru
     for (size_t i = VERDICT_UNSCHEDULABLE; i < LENGTH(reasons); i++)
         if (text_equal(reason, reasons[i]))
             pod->verdict = (enum pod_verdict)i;
-    pod->verdict_hash = hash_text(json_string_or(json_get(condition, "message"), ""));
+    extras->verdict_hash = hash_text(json_string_or(json_get(condition, "message"), ""));
 }
 
 /* Nothing validates a status, so nothing in it draws an objection. */
-static void status_decode(struct decoder *d, const struct json *status, struct pod *pod)
+static void status_decode(struct decoder *d, const struct json *status, struct pod *pod,
+                          struct pod_extras *extras)
 {
     static const char *const phases[] = {
         [POD_PENDING] = "Pending",
@@ -164,14 +169,14 @@ static void status_decode(struct decoder *d, const struct json *status, struct p
         if (text_equal(phase, phases[i]))
             pod->phase = (enum pod_phase)i;
     pod->started_ms = field_time(d, status, "startTime");
-    pod->nominated_node = field_atom(d, status, "nominatedNodeName");
+    extras->nominated_node = field_atom(d, status, "nominatedNodeName");
     JSON_EACH(condition, field_objects(d, status, "conditions")) {
         const char *type = field_string(d, condition, "type", "");
 
         if (text_equal(type, CONDITION_READY))
             pod->ready = text_equal(field_string(d, condition, "status", ""), "True");
         else if (text_equal(type, "PodScheduled"))
-            verdict_decode(d, condition, pod);
+            verdict_decode(d, condition, pod, extras);
         else if (text_equal(type, "DisruptionTarget"))
             pod->preempted =
                 text_equal(field_string(d, condition, "status", ""), "True") &&
@@ -185,15 +190,17 @@ static void draft_decode(struct decoder *d, const struct json *metadata,
 {
     const struct json *spec = source->spec;
     int64_t grace = field_int(d, spec, "terminationGracePeriodSeconds", DEFAULT_GRACE_SECONDS);
+    struct pod_extras *extras = ARENA_NEW(d->scratch, struct pod_extras);
 
+    pod->extras = extras;
     pod->grace_period_ms = grace < 0 ? SECOND_MS : multiply_saturating(grace, SECOND_MS);
     pod->node_name = field_atom(d, spec, "nodeName");
     pod->never_preempts = text_equal(field_string(d, spec, "preemptionPolicy", ""), "Never");
-    pod->gate = field_atom(d, json_first(field_objects(d, spec, "schedulingGates")), "name");
-    volume_claims_decode(d, spec, pod);
-    pod->resource_claims = resource_claims_decode(d, spec);
-    status_decode(d, source->status, pod);
-    annotations_decode(d, metadata, pod);
+    extras->gate = field_atom(d, json_first(field_objects(d, spec, "schedulingGates")), "name");
+    volume_claims_decode(d, spec, pod, extras);
+    extras->resource_claims = resource_claims_decode(d, spec);
+    status_decode(d, source->status, pod, extras);
+    annotations_decode(d, metadata, pod, extras);
     pod_class_decode(d, source, pod);
 }
 
@@ -209,10 +216,12 @@ void pod_decode(struct decoder *d, const struct kind_source *source, void *objec
 struct pod *pod_replicate(const struct pod *pod, const char *name, struct texts claims)
 {
     struct pod draft = *pod;
+    struct pod_extras extras = *pod->extras;
 
     draft.meta.name = name;
     draft.meta.uid = "";
-    draft.volume_claims = claims;
+    draft.extras = &extras;
+    extras.volume_claims = claims;
     return pod_pack(&draft);
 }
 
@@ -260,9 +269,12 @@ void pod_template_decode(struct decoder *d, const struct kind_source *source, vo
         return;
 
     /* It stands for a replica that has no node and no volumes yet. */
-    draft.node_name = draft.gate = NULL;
-    draft.volume_claims = (struct texts){0};
-    draft.ephemeral_claims = 0;
+    struct pod_extras extras = *draft.extras;
+
+    draft.extras = &extras;
+    draft.node_name = extras.gate = NULL;
+    extras.volume_claims = (struct texts){0};
+    extras.ephemeral_claims = 0;
     out->pod = pod_pack(&draft);
     object_give(d->arena, out->pod);
 }
@@ -271,6 +283,10 @@ void pod_set_decode(struct decoder *d, const struct kind_source *source, void *o
 {
     struct pod_set *set = object;
 
+    /* Most ReplicaSets are a Deployment's history, and have no pods to place. */
+    if (set->meta.kind == KIND_REPLICA_SET &&
+        json_int_or(json_get(source->spec, "replicas"), 1) == 0)
+        return;
     if (set->meta.kind == KIND_REPLICA_SET || set->meta.kind == KIND_STATEFUL_SET) {
         set->selector = field_selector(d, source->spec, "selector");
     } else {

@@ -5,6 +5,7 @@
 #include "codec/parts.h"
 #include "model/catalog.h"
 #include "model/names.h"
+#include "model/shared_lists.h"
 #include "model/volume.h"
 
 #define ZONE_SEPARATOR "__"
@@ -242,12 +243,28 @@ static void driver_decode(struct decoder *d, const struct json *spec, struct vol
         volume->handle = arena_strdup(d->arena, handle_decode(d, spec, type));
 }
 
+/* Most volumes name one of a few zones. */
+static struct node_terms affinity_decode(struct decoder *d, const struct json *spec)
+{
+    struct arena *lasting = d->arena;
+
+    d->arena = d->scratch;
+
+    struct node_terms draft =
+        field_node_terms(d, field_object(d, spec, "nodeAffinity"), "required");
+    struct requirements *items = ARENA_ARRAY(lasting, struct requirements, draft.count);
+
+    d->arena = lasting;
+    for (uint32_t i = 0; i < draft.count; i++)
+        items[i] = requirements_share(d->interner, lasting, draft.items[i]);
+    return (struct node_terms){items, draft.count, draft.present};
+}
+
 void volume_decode(struct decoder *d, const struct kind_source *source, void *object)
 {
     struct volume *volume = object;
 
-    volume->stated_affinity =
-        field_node_terms(d, field_object(d, source->spec, "nodeAffinity"), "required");
+    volume->stated_affinity = affinity_decode(d, source->spec);
     volume->zones = zones_decode(d, volume->meta.labels);
     volume->node_affinity =
         narrowed(d, volume->stated_affinity, with_current_keys(d, volume->zones));

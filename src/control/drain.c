@@ -190,7 +190,7 @@ static bool surge(struct removal *removal, const struct pod *pod, int64_t now_ms
     if (pod->released)
         removal->surge_until_ms = pod_surge_until_ms(pod);
     else if (!removal->surge_until_ms)
-        removal->surge_until_ms = now_ms + pod->surge_seconds * SECOND_MS;
+        removal->surge_until_ms = now_ms + pod->extras->surge_seconds * SECOND_MS;
     if (now_ms >= removal->surge_until_ms) {
         log_warn(options->log, "a pod's successor is not ready in time", "namespace",
                  atom_text(pod->meta.namespace), "Pod", pod->meta.name);
@@ -308,7 +308,7 @@ static void pods_listed(void *context, const struct kube_reply *reply)
 static bool volume_stays(const struct state *state, const struct host *host, const char *volume)
 {
     VEC_EACH(pod, &host->pods) {
-        VEC_EACH(name, &(*pod)->volume_claims) {
+        VEC_EACH(name, &(*pod)->extras->volume_claims) {
             const struct volume_claim *claim =
                 state_get(state, KIND_VOLUME_CLAIM, (*pod)->meta.namespace, *name);
 

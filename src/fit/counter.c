@@ -1,26 +1,28 @@
 #include "fit/counter.h"
 
+#include "base/alloc.h"
 #include "base/hash.h"
 #include "fit/memo.h"
 
-struct tally_entry {
-    const void *domain;
-    int32_t count;
-};
-
-static bool is_domain(const void *entry, const void *domain)
+static int32_t *counts_of(const struct tally *tally)
 {
-    return ((const struct tally_entry *)entry)->domain == domain;
+    return (int32_t *)(tally->domains + tally->capacity);
 }
 
-static struct tally_entry *tally_find(const struct tally *tally, const void *domain)
+/* The domain's slot, or the empty one where it belongs. */
+static uint32_t slot_of(const struct tally *tally, const void *domain)
 {
-    return table_find(&tally->table, hash_mix(0, (uintptr_t)domain), is_domain, domain);
+    uint32_t mask = tally->capacity - 1;
+    uint32_t at = hash_mix(0, (uintptr_t)domain) & mask;
+
+    while (tally->domains[at] && tally->domains[at] != domain)
+        at = (at + 1) & mask;
+    return at;
 }
 
 static void tally_release(void *tally)
 {
-    table_done(&((struct tally *)tally)->table);
+    free((void *)((struct tally *)tally)->domains);
 }
 
 void tally_init(struct tally *tally, struct arena *arena)
@@ -30,21 +32,37 @@ void tally_init(struct tally *tally, struct arena *arena)
 
 int32_t tally_get(const struct tally *tally, const void *domain)
 {
-    const struct tally_entry *entry = tally_find(tally, domain);
-
-    return entry ? entry->count : 0;
+    return tally->used ? counts_of(tally)[slot_of(tally, domain)] : 0;
 }
 
-static void tally_add(struct tally *tally, const void *domain, int32_t change, struct arena *arena)
+static void tally_count(struct tally *tally, const void *domain, int32_t change)
 {
-    struct tally_entry *entry = tally_find(tally, domain);
+    uint32_t at = slot_of(tally, domain);
 
-    if (!entry) {
-        entry = ARENA_NEW(arena, struct tally_entry);
-        entry->domain = domain;
-        table_add(&tally->table, hash_mix(0, (uintptr_t)domain), entry);
-    }
-    entry->count += change;
+    tally->used += !tally->domains[at];
+    tally->domains[at] = domain;
+    counts_of(tally)[at] += change;
+}
+
+static void tally_grow(struct tally *tally)
+{
+    struct tally old = *tally;
+
+    *tally = (struct tally){.capacity = MAX(old.capacity * 2, 4)};
+    tally->domains = (const void **)xcalloc(tally->capacity, sizeof(void *) + sizeof(int32_t));
+    for (uint32_t i = 0; i < old.capacity; i++)
+        if (old.domains[i])
+            tally_count(tally, old.domains[i], counts_of(&old)[i]);
+    tally_release(&old);
+}
+
+static void tally_add(struct tally *tally, const void *domain, int32_t change)
+{
+    bool full = tally->used >= tally->capacity / 4 * 3;
+
+    if (full && (!tally->used || !tally->domains[slot_of(tally, domain)]))
+        tally_grow(tally);
+    tally_count(tally, domain, change);
 }
 
 static bool is_known(const void *domain)
@@ -88,8 +106,7 @@ bool scope_admits(const struct scope *scope, const struct site *site)
     return !scope->honor_affinity || site_selected_by(site, scope->class);
 }
 
-void scope_count_site(struct scope *scope, const struct site *site, int32_t change,
-                      struct arena *arena)
+void scope_count_site(struct scope *scope, const struct site *site, int32_t change)
 {
     if (!bitset_has(scope->sites, site->index))
         return;
@@ -97,16 +114,16 @@ void scope_count_site(struct scope *scope, const struct site *site, int32_t chan
     const void *domain = site_domain(site, scope->key);
 
     if (is_known(domain)) {
-        tally_add(&scope->nodes, domain, change, arena);
+        tally_add(&scope->nodes, domain, change);
         scope->changes++;
     }
 }
 
-void counter_add(struct counter *counter, const void *domain, int32_t change, struct arena *arena)
+void counter_add(struct counter *counter, const void *domain, int32_t change)
 {
     if (!is_known(domain))
         return;
-    tally_add(&counter->pods, domain, change, arena);
+    tally_add(&counter->pods, domain, change);
     *counter->total += change;
     counter->floor.known = false;
 }
@@ -137,7 +154,7 @@ bool counter_occupy(struct counter *counter, const struct atom *domain, struct a
         if (*known == domain)
             return false;
     vec_push_in(arena, &counter->occupied, domain);
-    counter_add(counter, domain, 1, arena);
+    counter_add(counter, domain, 1);
     return true;
 }
 
@@ -152,13 +169,11 @@ static void note_domain(struct counter *counter, const void *domain)
 static void find_floor(struct counter *counter)
 {
     const struct scope *scope = counter->scope;
-    uint32_t cursor = 0;
 
     counter->floor.least = counter->floor.domains = 0;
-    for (const struct tally_entry *entry = table_next(&scope->nodes.table, &cursor); entry;
-         entry = table_next(&scope->nodes.table, &cursor))
-        if (entry->count > 0)
-            note_domain(counter, entry->domain);
+    for (uint32_t i = 0; i < scope->nodes.capacity; i++)
+        if (counts_of(&scope->nodes)[i] > 0)
+            note_domain(counter, scope->nodes.domains[i]);
     VEC_EACH(domain, &counter->openable)
         if (!tally_get(&scope->nodes, *domain))
             note_domain(counter, *domain);

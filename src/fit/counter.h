@@ -4,9 +4,12 @@
 
 #include "fit/site.h"
 
-/* Counts by domain (see site_domain). */
+/* Counts by domain (see site_domain), open-addressed. A search has an entry for each pod that
+ * keeps apart from others, so entries are not objects of their own as in a table. */
 struct tally {
-    struct table table;
+    const void **domains; /* `capacity` slots, NULL where empty, and then as many counts */
+    uint32_t used;
+    uint32_t capacity;
 };
 
 /* The nodes that a spread constraint looks at. */
@@ -81,10 +84,9 @@ bool scope_includes(const struct scope *scope, const struct site *site);
 bool scope_admits(const struct scope *scope, const struct site *site);
 
 /* Counts a real site in or out of the scope's domains. */
-void scope_count_site(struct scope *scope, const struct site *site, int32_t change,
-                      struct arena *arena);
+void scope_count_site(struct scope *scope, const struct site *site, int32_t change);
 
-void counter_add(struct counter *counter, const void *domain, int32_t change, struct arena *arena);
+void counter_add(struct counter *counter, const void *domain, int32_t change);
 
 /* Notes that a node could be launched in `domain`. Returns whether that is news. */
 bool counter_open(struct counter *counter, const struct atom *domain, struct arena *arena);

@@ -247,12 +247,11 @@ static bool counts_at(const struct counter *counter, const struct group *group,
     return !scope || group_within_scope(group, scope) || scope_includes(scope, site);
 }
 
-void fit_count(struct world *world, const struct group *group, const struct site *site,
-               int32_t change)
+void fit_count(const struct group *group, const struct site *site, int32_t change)
 {
     VEC_EACH(counter, &group->traits->feeds)
         if ((*counter)->checked && counts_at(*counter, group, site))
-            counter_add(*counter, site_domain(site, (*counter)->key), change, world->arena);
+            counter_add(*counter, site_domain(site, (*counter)->key), change);
 }
 
 void fit_place(struct world *world, struct site *site, struct guest guest)
@@ -261,7 +260,7 @@ void fit_place(struct world *world, struct site *site, struct guest guest)
     VEC_EACH(port, &guest.pod->class->host_ports)
         vec_push_in(world->arena, &site->ports, port);
     vec_push_in(world->arena, &site->guests, guest);
-    fit_count(world, guest.group, site, 1);
+    fit_count(guest.group, site, 1);
 }
 
 void fit_take_back(struct world *world, struct site *site)
@@ -270,5 +269,5 @@ void fit_take_back(struct world *world, struct site *site)
 
     vector_add(site->used, group_need_at(world, guest.group, site), -1, world->axes.count);
     site->ports.count -= guest.pod->class->host_ports.count;
-    fit_count(world, guest.group, site, -1);
+    fit_count(guest.group, site, -1);
 }

@@ -63,8 +63,7 @@ void planned_site_adopt(struct world *world, struct site *site, const struct cho
 void planned_site_settle(struct world *world, struct site *site);
 
 /* Counts a pod in or out of the topology counts at `site`, which may be a way's stand-in. */
-void fit_count(struct world *world, const struct group *group, const struct site *site,
-               int32_t change);
+void fit_count(const struct group *group, const struct site *site, int32_t change);
 
 /* Puts a pod on a site that it fits; and takes the site's latest guest back. */
 void fit_place(struct world *world, struct site *site, struct guest guest);

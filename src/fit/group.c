@@ -1,5 +1,6 @@
 #include "fit/group.h"
 
+#include "base/vec_reserve.h"
 #include "fit/memo.h"
 #include "fit/sharing.h"
 
@@ -59,11 +60,11 @@ static const char *refusal_of(const struct group *group, struct arena *arena)
                             MOST_CROWDED_SELECTORS);
     if (storage->refusal)
         return storage->refusal;
-    if (pod->resource_claims.count)
+    if (pod->extras->resource_claims.count)
         return arena_printf(arena,
                             "spec.resourceClaims asks for %s, and tenon does not plan for "
                             "dynamic resource allocation",
-                            pod->resource_claims.items[0]);
+                            pod->extras->resource_claims.items[0]);
     if (choices > MOST_CHOICES)
         return arena_printf(arena,
                             "its nodeSelectorTerms and those of its volumes combine in more "
@@ -147,7 +148,7 @@ struct group *group_of(struct world *world, const struct pod *pod)
     const struct traits *traits = topology_traits(&world->topology, pod);
     const struct storage_need *storage = storage_need(world->storage, pod);
     const void *identity[] = {pod->class, pod->meta.namespace, pod->owner, storage,
-                              pod->resource_claims.count ? pod : NULL};
+                              pod->extras->resource_claims.count ? pod : NULL};
     struct buf *key = &world->scratch_key;
 
     /* Labels enter only through what they match, so a StatefulSet's pods are one group. */
@@ -240,6 +241,7 @@ static void add_demand(struct group *group, const struct preference *kept, uint3
 {
     struct demand demand = {.group = group};
 
+    vec_reserve_in(arena, &demand.checks, group->traits->checks.count + count);
     VEC_EACH(check, &group->traits->checks)
         vec_push_in(arena, &demand.checks, *check);
     for (uint32_t i = 0; i < count; i++) {
@@ -262,6 +264,7 @@ uint32_t group_levels(struct world *world, struct group *group)
         uint32_t most =
             (uint32_t)MIN(MOST_PREFERENCES, MOST_CHOICES / MAX(count_choices(group), 1));
 
+        vec_reserve_in(world->arena, &group->demands, MIN(list.count, most) + 1);
         for (uint32_t kept = MIN(list.count, most); kept > 0; kept--)
             add_demand(group, list.items + list.count - kept, kept, world->arena);
         add_demand(group, NULL, 0, world->arena);

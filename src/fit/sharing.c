@@ -82,14 +82,14 @@ void sharing_count_resident(struct world *world, const struct site *site, const 
     /* A pod that is going will give the volume up. */
     if (!map_count(world->sharers) || !pod_is_active(pod))
         return;
-    VEC_EACH(name, &pod->volume_claims) {
+    VEC_EACH(name, &pod->extras->volume_claims) {
         const struct shared_claim *shared = storage_shared(world->storage, pod, *name);
 
         for (size_t i = 0; shared && i < LENGTH(keys); i++) {
             struct counter *counter = find_counter(world, shared, keys[i]);
 
             if (counter)
-                counter_add(counter, site_domain(site, keys[i]), change, world->arena);
+                counter_add(counter, site_domain(site, keys[i]), change);
         }
     }
 }

@@ -1,6 +1,7 @@
 #include "fit/storage.h"
 
 #include "base/text.h"
+#include "base/vec_reserve.h"
 #include "fit/memo.h"
 #include "fit/spare_volumes.h"
 #include "model/names.h"
@@ -79,7 +80,7 @@ static const struct atom *claim_driver(const struct storage *storage,
 
 static void note_uses(struct storage *storage, const struct pod *pod, const struct host *host)
 {
-    VEC_EACH(name, &pod->volume_claims) {
+    VEC_EACH(name, &pod->extras->volume_claims) {
         const struct volume_claim *claim = find_claim(storage, pod, *name);
 
         if (!claim || pod_is_terminal(pod))
@@ -91,6 +92,7 @@ static void note_uses(struct storage *storage, const struct pod *pod, const stru
         if (!use) {
             entry->value = use = ARENA_NEW(storage->arena, struct use);
             use->shared.claim = claim;
+            vec_reserve_in(storage->arena, &use->shared.hosts, 1);
         }
         if (use->latest != pod && ++use->shared.users == 2) {
             use->shared.driver = claim_driver(storage, claim);
@@ -301,19 +303,19 @@ static const struct storage_need *intern_need(struct storage *storage, struct st
 
 const struct storage_need *storage_need(struct storage *storage, const struct pod *pod)
 {
-    if (!pod->volume_claims.count)
+    if (!pod->extras->volume_claims.count)
         return &storage->nothing;
 
     CLEANUP(need_done) struct storage_need need = {0};
 
-    if (pod->volume_claims.count > MOST_CLAIMS)
+    if (pod->extras->volume_claims.count > MOST_CLAIMS)
         return refused(
             storage,
             arena_printf(
                 storage->arena,
                 "spec.volumes has more than %d PersistentVolumeClaims, which is tenon's limit",
                 MOST_CLAIMS));
-    VEC_EACH(name, &pod->volume_claims) {
+    VEC_EACH(name, &pod->extras->volume_claims) {
         const struct volume_claim *claim = find_claim(storage, pod, *name);
         const char *fault = claim_fault(storage, pod, claim);
 
@@ -371,7 +373,7 @@ void storage_describe(struct buf *out, struct storage *storage, const struct pod
 {
     if (storage_need(storage, pod)->refusal)
         return;
-    VEC_EACH(name, &pod->volume_claims)
+    VEC_EACH(name, &pod->extras->volume_claims)
         if (!pod_repeats_claim(pod, name))
             describe_claim(out, storage, pod, find_claim(storage, pod, *name));
 }
@@ -382,7 +384,7 @@ uint32_t storage_attached(struct storage *storage, const struct host *host,
     CLEANUP(map_done) struct map seen = {0};
 
     VEC_EACH(pod, &host->pods) {
-        VEC_EACH(name, &(*pod)->volume_claims) {
+        VEC_EACH(name, &(*pod)->extras->volume_claims) {
             const struct volume_claim *claim = find_claim(storage, *pod, *name);
 
             if (claim && claim_driver(storage, claim) == driver)

@@ -66,7 +66,7 @@ struct volume_supply volume_supply_find(const struct state *state, const struct 
 {
     struct volume_supply supply = {0};
 
-    VEC_EACH(name, &pod->volume_claims) {
+    VEC_EACH(name, &pod->extras->volume_claims) {
         struct unbound_claim unbound = {
             .claim = state_get(state, KIND_VOLUME_CLAIM, pod->meta.namespace, *name)};
 

@@ -165,5 +165,5 @@ const char *why_with_volumes(struct world *world, const struct pod *pod, const c
 const char *why_gated(const struct pod *pod, struct arena *arena)
 {
     return arena_printf(arena, "spec.schedulingGates holds it back until %s is removed",
-                        pod->gate->text);
+                        pod->extras->gate->text);
 }

@@ -145,7 +145,7 @@ static void add_sites(struct world *world)
 /* A pod that the scheduler has nominated after preempting holds room on that node. */
 static bool holds_nomination(const struct pod *pod)
 {
-    return pod->nominated_node && !pod->nomination_ours && pod_is_active(pod);
+    return pod->extras->nominated_node && !pod->nomination_ours && pod_is_active(pod);
 }
 
 static void introduce_pods(struct world *world, const struct pod *const *pods, uint32_t count)
@@ -179,7 +179,7 @@ static void hold_nominations(struct world *world)
             VEC_EACH(site, &world->sites)
                 map_put(by_name, host_name((*site)->host), *site);
 
-        struct site *site = map_get(by_name, pod->nominated_node->text);
+        struct site *site = map_get(by_name, pod->extras->nominated_node->text);
 
         if (site)
             real_site_hold(world, site, pod, pod->class->requests);
@@ -246,7 +246,7 @@ static void count_resident(struct world *world, const struct site *site, const s
         if (counter->checked &&
             (!counter->scope ||
              (!pod->meta.deleted_ms && bitset_has(counter->scope->sites, site->index))))
-            counter_add(counter, site_domain(site, counter->key), change, world->arena);
+            counter_add(counter, site_domain(site, counter->key), change);
     }
 }
 
@@ -262,7 +262,7 @@ void world_set_gone(struct world *world, struct site *site, bool gone)
     if (!world->topology.counters.count)
         return;
     VEC_EACH(scope, &world->topology.scopes)
-        scope_count_site(*scope, site, change, world->arena);
+        scope_count_site(*scope, site, change);
     VEC_EACH(pod, &site->host->pods)
         count_resident(world, site, *pod, change);
     VEC_EACH(pod, &site->held)

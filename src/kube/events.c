@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/arena_room.h"
 #include "base/list.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -282,6 +283,25 @@ static bool is_repeat(const struct kube_event *kept, const struct kube_event *ev
     return strncmp(kept->message, event->message, length) == 0 && !kept->message[length];
 }
 
+static size_t room_for_texts(const char *topic, const struct kube_event *event)
+{
+    const char *texts[] = {topic,
+                           event->namespace,
+                           event->name,
+                           event->uid,
+                           event->reason,
+                           event->controller,
+                           event->action,
+                           event->related.namespace,
+                           event->related.name,
+                           event->related.uid};
+    size_t room = arena_room_for(message_length(event->message) + 1);
+
+    for (size_t i = 0; i < LENGTH(texts); i++)
+        room += texts[i] ? arena_room_for(strlen(texts[i]) + 1) : 0;
+    return room;
+}
+
 static struct series *series_new(struct kube_recorder *recorder, const char *topic,
                                  const struct kube_event *event)
 {
@@ -290,6 +310,7 @@ static struct series *series_new(struct kube_recorder *recorder, const char *top
 
     *series = (struct series){
         .recorder = recorder,
+        .arena = arena_with_room(room_for_texts(topic, event)),
         .event = *event,
         .id = rng_next(&recorder->platform->rng),
         .first_ms = platform_now_ms(recorder->platform),

@@ -9,6 +9,8 @@ struct interner {
     struct shared_pool pod_classes;
     struct shared_pool owners;
     struct shared_pool makeups;
+    struct shared_pool resource_lists;
+    struct shared_pool requirement_lists;
 };
 
 void interner_init(struct interner *interner);

@@ -66,9 +66,9 @@ static void visit_shared(const struct pod *pod, void (*visit)(const void *value)
     visit(pod->makeup);
     visit(pod->owner);
     visit(pod->node_name);
-    visit(pod->nominated_node);
+    visit(pod->extras->nominated_node);
     visit(pod->target_node);
-    visit(pod->gate);
+    visit(pod->extras->gate);
 }
 
 static size_t texts_size(struct texts texts)
@@ -95,14 +95,37 @@ static struct texts pack_texts(const char **items, char **room, struct texts tex
     return (struct texts){items, texts.count};
 }
 
-struct pod *pod_pack(const struct pod *draft)
+static size_t extras_size(const struct pod_extras *extras)
 {
-    struct pod *pod =
-        xmalloc(sizeof(*pod) + strlen(draft->meta.name) + strlen(draft->meta.uid) + 2 +
-                texts_size(draft->volume_claims) + texts_size(draft->resource_claims));
-    const char **volumes = (const char **)(pod + 1);
+    bool any = extras->nominated_node || extras->gate || extras->volume_claims.count ||
+               extras->resource_claims.count || extras->protected_for_ms || extras->verdict_hash ||
+               extras->deletion_cost || extras->surge_seconds;
+
+    return any ? sizeof(*extras) + texts_size(extras->volume_claims) +
+                     texts_size(extras->resource_claims)
+               : 0;
+}
+
+static const struct pod_extras *pack_extras(void *memory, const struct pod_extras *draft)
+{
+    struct pod_extras *extras = memory;
+    const char **volumes = (const char **)(extras + 1);
     const char **devices = volumes + draft->volume_claims.count;
     char *room = (char *)(devices + draft->resource_claims.count);
+
+    *extras = *draft;
+    extras->volume_claims = pack_texts(volumes, &room, draft->volume_claims);
+    extras->resource_claims = pack_texts(devices, &room, draft->resource_claims);
+    return extras;
+}
+
+struct pod *pod_pack(const struct pod *draft)
+{
+    static const struct pod_extras none;
+    size_t extra = extras_size(draft->extras);
+    struct pod *pod =
+        xmalloc(sizeof(*pod) + extra + strlen(draft->meta.name) + strlen(draft->meta.uid) + 2);
+    char *room = (char *)(pod + 1) + extra;
 
     *pod = *draft;
     pod->meta.refs = 1;
@@ -110,8 +133,7 @@ struct pod *pod_pack(const struct pod *draft)
     pod->meta.arena = NULL;
     pod->meta.name = pack_text(&room, draft->meta.name);
     pod->meta.uid = pack_text(&room, draft->meta.uid);
-    pod->volume_claims = pack_texts(volumes, &room, draft->volume_claims);
-    pod->resource_claims = pack_texts(devices, &room, draft->resource_claims);
+    pod->extras = extra ? pack_extras(pod + 1, draft->extras) : &none;
     visit_shared(pod, shared_retain);
     return pod;
 }
@@ -155,9 +177,9 @@ bool pod_is_buffer(const struct pod *pod)
 bool pod_awaits_node(const struct pod *pod)
 {
     /* The scheduler's own nomination means that it is preempting to make room. */
-    bool preempting = pod->nominated_node && !pod->nomination_ours;
+    bool preempting = pod->extras->nominated_node && !pod->nomination_ours;
 
-    return !pod->node_name && !preempting && !pod->gate && pod_is_active(pod) &&
+    return !pod->node_name && !preempting && !pod->extras->gate && pod_is_active(pod) &&
            !pod_is_daemon(pod) && !pod_is_mirror(pod);
 }
 
@@ -177,11 +199,11 @@ bool pod_is_reschedulable(const struct pod *pod)
 
 int64_t pod_protected_until(const struct pod *pod)
 {
-    if (!pod->protected_for_ms)
+    if (!pod->extras->protected_for_ms)
         return 0;
-    if (!pod->started_ms || pod->protected_for_ms == NEVER_MS)
+    if (!pod->started_ms || pod->extras->protected_for_ms == NEVER_MS)
         return NEVER_MS;
-    return add_saturating(pod->started_ms, pod->protected_for_ms);
+    return add_saturating(pod->started_ms, pod->extras->protected_for_ms);
 }
 
 bool pod_leaves_in_drain(const struct pod *pod)

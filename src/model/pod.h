@@ -41,26 +41,32 @@ enum pod_verdict {
     VERDICT_SCHEDULING_GATED,
 };
 
-struct pod {
-    struct object meta;
-    const struct pod_class *class;
-    const struct makeup *makeup;
-    const struct owner *owner;         /* NULL for a bare pod */
-    const struct atom *node_name;      /* NULL until it is bound */
+/* What most pods lack, and so take no room for. */
+struct pod_extras {
     const struct atom *nominated_node; /* status.nominatedNodeName */
-    const struct atom *target_node;    /* the node that a DaemonSet's pod is pinned to */
     const struct atom *gate;           /* its first scheduling gate, or NULL */
     struct texts volume_claims;        /* PVC names, those of ephemeral volumes too */
     struct texts resource_claims;      /* the names of its DRA claims or their templates */
-    int64_t started_ms;                /* status.startTime */
     int64_t protected_for_ms;          /* do-not-disrupt: 0, a duration or NEVER_MS */
-    int64_t grace_period_ms;           /* terminationGracePeriodSeconds */
     uint64_t verdict_hash;             /* hash_text of the verdict's message */
     uint32_t ephemeral_claims;         /* how many of `volume_claims`, the first, it must own */
     int32_t deletion_cost;
     int32_t surge_seconds; /* how long tenon.sh/surge waits; 0 without it */
-    enum pod_phase phase;
-    enum pod_verdict verdict;
+};
+
+/* Eight bytes more here are over a megabyte in the largest cluster. */
+struct pod {
+    struct object meta;
+    const struct pod_class *class;
+    const struct makeup *makeup;
+    const struct pod_extras *extras; /* never NULL */
+    const struct owner *owner;       /* NULL for a bare pod */
+    const struct atom *node_name;    /* NULL until it is bound */
+    const struct atom *target_node;  /* the node that a DaemonSet's pod is pinned to */
+    int64_t started_ms;              /* status.startTime */
+    int64_t grace_period_ms;         /* terminationGracePeriodSeconds */
+    enum pod_phase phase : 4;
+    enum pod_verdict verdict : 4;
     bool ready;
     bool unschedulable;   /* the scheduler has tried and failed; or, from a file, it has no node */
     bool released;        /* from its ReplicaSet, by a surge: its successor exists already */

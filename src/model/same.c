@@ -52,20 +52,23 @@ static bool same_pod_spec(const struct pod *a, const struct pod *b)
 {
     return a->class == b->class && a->makeup == b->makeup && a->owner == b->owner &&
            a->controlled == b->controlled && a->node_name == b->node_name &&
-           a->target_node == b->target_node && a->gate == b->gate &&
-           same_texts(a->volume_claims, b->volume_claims) &&
-           a->ephemeral_claims == b->ephemeral_claims &&
-           same_texts(a->resource_claims, b->resource_claims) &&
-           a->protected_for_ms == b->protected_for_ms && a->grace_period_ms == b->grace_period_ms &&
-           a->deletion_cost == b->deletion_cost && a->surge_seconds == b->surge_seconds &&
-           a->released == b->released && a->never_preempts == b->never_preempts;
+           a->target_node == b->target_node && a->extras->gate == b->extras->gate &&
+           same_texts(a->extras->volume_claims, b->extras->volume_claims) &&
+           a->extras->ephemeral_claims == b->extras->ephemeral_claims &&
+           same_texts(a->extras->resource_claims, b->extras->resource_claims) &&
+           a->extras->protected_for_ms == b->extras->protected_for_ms &&
+           a->grace_period_ms == b->grace_period_ms &&
+           a->extras->deletion_cost == b->extras->deletion_cost &&
+           a->extras->surge_seconds == b->extras->surge_seconds && a->released == b->released &&
+           a->never_preempts == b->never_preempts;
 }
 
 static bool same_pod_status(const struct pod *a, const struct pod *b)
 {
     return a->phase == b->phase && a->ready == b->ready && a->started_ms == b->started_ms &&
-           a->nominated_node == b->nominated_node && a->nomination_ours == b->nomination_ours &&
-           a->verdict == b->verdict && a->verdict_hash == b->verdict_hash &&
+           a->extras->nominated_node == b->extras->nominated_node &&
+           a->nomination_ours == b->nomination_ours && a->verdict == b->verdict &&
+           a->extras->verdict_hash == b->extras->verdict_hash &&
            a->unschedulable == b->unschedulable && a->preempted == b->preempted;
 }
 

@@ -29,7 +29,7 @@ struct surge_family surge_family_of(const struct pod *pod)
 
 bool pod_wants_surge(const struct pod *pod)
 {
-    return pod->surge_seconds > 0 && pod->ready && surge_family_of(pod).text[0];
+    return pod->extras->surge_seconds > 0 && pod->ready && surge_family_of(pod).text[0];
 }
 
 int64_t pod_surge_until_ms(const struct pod *pod)

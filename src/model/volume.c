@@ -32,7 +32,7 @@ bool volume_serves(const struct volume *volume, const struct volume_claim *claim
 
 bool pod_repeats_claim(const struct pod *pod, const char *const *name)
 {
-    for (const char *const *earlier = pod->volume_claims.items; earlier < name; earlier++)
+    for (const char *const *earlier = pod->extras->volume_claims.items; earlier < name; earlier++)
         if (text_equal(*earlier, *name))
             return true;
     return false;

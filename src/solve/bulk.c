@@ -42,7 +42,7 @@ static void reserve(struct bulk *bulk, struct step step)
     }
     bulk->items.items[opening->item - 1].count++;
     step.batch->waiting.count--;
-    fit_count(round->world, step.batch->group, &opening->way->stand_in, 1);
+    fit_count(step.batch->group, &opening->way->stand_in, 1);
 }
 
 static bool assign_pod(struct bulk *bulk, struct batch *batch)
@@ -104,7 +104,7 @@ static void take_back(struct bulk *bulk)
             fit_take_back(round->world, step->site);
             round->journal.count--;
         } else {
-            fit_count(round->world, step->batch->group, &step->opening->way->stand_in, -1);
+            fit_count(step->batch->group, &step->opening->way->stand_in, -1);
         }
         step->batch->waiting.count++;
     }

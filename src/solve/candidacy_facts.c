@@ -237,7 +237,7 @@ double host_disruption_cost(const struct host *host)
     double total = 1;
 
     VEC_EACH(pod, &host->pods) {
-        double cost = 1 + (*pod)->deletion_cost / DELETION_COST_UNIT +
+        double cost = 1 + (*pod)->extras->deletion_cost / DELETION_COST_UNIT +
                       (*pod)->class->priority / PRIORITY_UNIT;
 
         /* However cheap it claims to be, a pod that cannot be placed is not given up unseen. */

@@ -29,15 +29,15 @@ static const char *why_skipped(const struct pod *pod, struct arena *arena)
         return "it has finished";
     if (pod->meta.deleted_ms)
         return "it is being deleted";
-    if (pod->gate)
+    if (pod->extras->gate)
         return why_gated(pod, arena);
     if (pod_is_daemon(pod))
         return "it belongs to a DaemonSet, and runs only on the node that it was made for";
     if (pod_is_mirror(pod))
         return "it is a static pod of one node";
-    if (pod->nominated_node && !pod->nomination_ours)
+    if (pod->extras->nominated_node && !pod->nomination_ours)
         return arena_printf(arena, "the scheduler is making room for it on %s",
-                            pod->nominated_node->text);
+                            pod->extras->nominated_node->text);
     return "it is not waiting for a node";
 }
 

@@ -2,6 +2,7 @@
  * already wait have had first pick. */
 #include "solve/search.h"
 #include "base/text.h"
+#include "base/vec_reserve.h"
 #include "model/names.h"
 #include "solve/buffers.h"
 #include "solve/static_pool.h"
@@ -130,7 +131,8 @@ static void list_candidates(struct search *search)
 static void link_candidates(struct search *search, const struct pod *const *pods,
                             struct group *const *groups)
 {
-    struct map *sites = map_new_in(search->scratch);
+    SCOPED_ARENA(scratch);
+    struct map *sites = map_new_in(&scratch);
 
     VEC_EACH(site, &search->world->sites)
         map_entry_for(sites, &(*site)->host, sizeof(void *))->value = *site;
@@ -166,14 +168,14 @@ static void keep_headroom(struct search *search)
     }
 }
 
-/* A vector that doubles in an arena leaves its earlier selves behind. */
 static void make_room_for_candidates(struct search *search, struct pod_vector *pods)
 {
-    struct pod_vector roomy = {.capacity = pods->count};
+    struct pod_vector roomy = {0};
+    uint32_t most = pods->count;
 
     VEC_EACH(candidate, &search->candidates)
-        roomy.capacity += (*candidate)->host->pods.count;
-    roomy.items = ARENA_ARRAY(search->scratch, const struct pod *, roomy.capacity);
+        most += (*candidate)->host->pods.count;
+    vec_reserve_in(search->scratch, &roomy, most);
     VEC_EACH(pod, pods)
         roomy.items[roomy.count++] = *pod;
     *pods = roomy;

@@ -25,8 +25,9 @@ struct party {
 
 static void list_site(struct round *round, struct map *by_key, struct site *site)
 {
+    SCOPED_ARENA(scratch);
     struct seats vacant =
-        host_vacant_seats(site->host, true, round->world->snapshot->now_ms, round->arena);
+        host_vacant_seats(site->host, true, round->world->snapshot->now_ms, &scratch);
 
     VEC_EACH(seat, &vacant) {
         struct vacancies *vacancies = map_get_bytes(by_key, &seat->key, sizeof(seat->key));
@@ -44,12 +45,12 @@ static void bring_nominee_forward(struct batch *batch, const struct site *site)
     uint32_t best = last;
 
     for (uint32_t i = last + 1; batch->has_nominees && i-- > 0;) {
-        if (pods[i]->nominated_node &&
-            text_equal(pods[i]->nominated_node->text, host_name(site->host))) {
+        if (pods[i]->extras->nominated_node &&
+            text_equal(pods[i]->extras->nominated_node->text, host_name(site->host))) {
             best = i;
             break;
         }
-        if (pods[best]->nominated_node && !pods[i]->nominated_node)
+        if (pods[best]->extras->nominated_node && !pods[i]->extras->nominated_node)
             best = i;
     }
 

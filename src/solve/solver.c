@@ -39,7 +39,7 @@ static void list_gated(struct plan *plan, const struct snapshot *snapshot, struc
     VEC_EACH(object, &snapshot->objects[KIND_POD]) {
         const struct pod *pod = (const struct pod *)*object;
 
-        if (pod->gate && pod->unschedulable && pod_is_active(pod))
+        if (pod->extras->gate && pod->unschedulable && pod_is_active(pod))
             vec_push_in(arena, &plan->unschedulable,
                         (struct unschedulable){pod, why_gated(pod, arena)});
     }

@@ -134,7 +134,7 @@ void nominator_observe(struct nominator *nominator, const struct pod *before,
     if (nomination) {
         enqueue(nomination);
     } else if (after->nomination_ours) {
-        nomination = track(nominator, after, after->nominated_node->text);
+        nomination = track(nominator, after, after->extras->nominated_node->text);
         nomination->let_go_ms = control_now_ms(nominator->control);
     }
 }
@@ -207,7 +207,7 @@ static void tend(struct nomination *nomination, int64_t now_ms)
     bool waits = pod && !pod->node_name && text_equal(pod->meta.uid, nomination->uid);
 
     if (waits && !is_stale(nomination, pod, now_ms)) {
-        if (pod->nomination_ours && text_equal(pod->nominated_node->text, nomination->node))
+        if (pod->nomination_ours && text_equal(pod->extras->nominated_node->text, nomination->node))
             return;
         if (nomination->writes < MAX_WRITES &&
             now_ms < add_saturating(nomination->let_go_ms, LINGER_MS)) {

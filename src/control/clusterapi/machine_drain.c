@@ -260,7 +260,7 @@ static struct names staying_volumes(const struct machine_pass *m, const struct d
 
         if (drain_rules_judge(rules, pod).behavior != BEHAVIOR_SKIP)
             continue;
-        VEC_EACH(name, &pod->volume_claims) {
+        VEC_EACH(name, &pod->extras->volume_claims) {
             const struct volume_claim *claim =
                 state_get(rules->state, KIND_VOLUME_CLAIM, pod->meta.namespace, *name);
 

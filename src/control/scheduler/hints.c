@@ -42,9 +42,10 @@ static struct hint of_pod(const struct state *state, const struct pod *before,
         hint.plugins = before->meta.labels != after->meta.labels            ? SPREAD | AFFINITY
                        : !before->meta.deleted_ms && after->meta.deleted_ms ? SPREAD
                                                                             : 0;
-    } else if (before && !before->node_name && before->nominated_node &&
-               (!after || before->nominated_node !=
-                              (after->node_name ? after->node_name : after->nominated_node))) {
+    } else if (before && !before->node_name && before->extras->nominated_node &&
+               (!after ||
+                before->extras->nominated_node !=
+                    (after->node_name ? after->node_name : after->extras->nominated_node))) {
         hint = hint_of_release(before);
     } else if (is_placed(after)) {
         hint = (struct hint){.plugins = SPREAD | AFFINITY, .event = "AssignedPodAdd"};
@@ -196,7 +197,7 @@ uint32_t hint_helps(const struct hint *hint, const struct pod *pod, const struct
     if (hint->left && text_equal(hint->left->meta.uid, pod->meta.uid))
         return 0;
     if (claim && (claim->namespace != pod->meta.namespace ||
-                  !texts_contain(pod->volume_claims, claim->name)))
+                  !texts_contain(pod->extras->volume_claims, claim->name)))
         return 0;
     if (plugins & FIT && hint->node && !is_large_enough(hint->node, pod))
         plugins &= ~FIT;

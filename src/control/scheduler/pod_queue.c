@@ -210,7 +210,8 @@ uint32_t pod_queue_count(const struct pod_queue *queue, enum stage stage)
 
 static bool is_gated(const struct queued_pod *entry)
 {
-    return entry->pod->gate && entry->profile->enabled & PLUGIN_BIT(PLUGIN_SCHEDULING_GATES);
+    return entry->pod->extras->gate &&
+           entry->profile->enabled & PLUGIN_BIT(PLUGIN_SCHEDULING_GATES);
 }
 
 void pod_queue_add(struct pod_queue *queue, const struct pod *pod, const struct profile *profile)
@@ -227,7 +228,8 @@ void pod_queue_update(struct pod_queue *queue, struct queued_pod *entry, const s
                       int64_t now_ms)
 {
     const struct pod *before = entry->pod;
-    bool steered = pod->nomination_ours && pod->nominated_node != before->nominated_node;
+    bool steered =
+        pod->nomination_ours && pod->extras->nominated_node != before->extras->nominated_node;
     bool changed = pod->class != before->class || pod->meta.labels != before->meta.labels;
 
     object_retain(pod);

@@ -91,7 +91,7 @@ static void assign(const struct scheduler *scheduler, const struct atom **holder
 
 static bool shows(const struct pod *pod, enum pod_verdict verdict, const char *message)
 {
-    return pod->verdict == verdict && pod->verdict_hash == hash_text(message);
+    return pod->verdict == verdict && pod->extras->verdict_hash == hash_text(message);
 }
 
 void pod_report_failure(struct scheduler *scheduler, struct queued_pod *entry,
@@ -118,7 +118,7 @@ void pod_report_failure(struct scheduler *scheduler, struct queued_pod *entry,
 const struct atom *pod_report_nominee_of(const struct queued_pod *entry)
 {
     return entry->report && entry->report->nominates ? entry->report->node
-                                                     : entry->pod->nominated_node;
+                                                     : entry->pod->extras->nominated_node;
 }
 
 void pod_report_nomination(struct scheduler *scheduler, struct queued_pod *entry,
@@ -142,7 +142,7 @@ static struct json *patch_for(const struct pod_report *report)
 {
     const struct pod *pod = report->entry->pod;
     bool judges = report->message && !shows(pod, report->verdict, report->message->text);
-    bool nominates = report->nominates && report->node != pod->nominated_node;
+    bool nominates = report->nominates && report->node != pod->extras->nominated_node;
     struct json *patch = judges || nominates ? json_new_object() : NULL;
 
     if (judges) {

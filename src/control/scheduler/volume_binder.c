@@ -289,7 +289,8 @@ struct operation *volume_binder_bind(struct volume_binder *binder, const struct 
 {
     const struct control *control = binder->control;
 
-    if (!pod->volume_claims.count || !(profile->enabled & PLUGIN_BIT(PLUGIN_VOLUME_BINDING)))
+    if (!pod->extras->volume_claims.count ||
+        !(profile->enabled & PLUGIN_BIT(PLUGIN_VOLUME_BINDING)))
         return NULL;
 
     SCOPED_ARENA(scratch);

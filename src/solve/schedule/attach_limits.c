@@ -113,7 +113,7 @@ static void add_claim(struct attachables *all, const struct state *state,
 static void add_pod(struct attachables *all, const struct state *state, const struct pod *pod,
                     struct arena *arena)
 {
-    VEC_EACH(name, &pod->volume_claims) {
+    VEC_EACH(name, &pod->extras->volume_claims) {
         const struct volume_claim *claim =
             state_get(state, KIND_VOLUME_CLAIM, pod->meta.namespace, *name);
 
@@ -147,7 +147,7 @@ static bool is_far_from_limits(const struct csi_node *node, const struct attacha
             lowest = MIN(lowest, limit->count);
     }
     VEC_EACH(resident, &info->pods)
-        most += resident->pod->volume_claims.count + resident->pod->class->disks.count;
+        most += resident->pod->extras->volume_claims.count + resident->pod->class->disks.count;
     return most <= lowest;
 }
 

@@ -60,7 +60,8 @@ static bool is_within_reach(struct filters *filters)
                                    "spec.affinity and spec.topologySpreadConstraints",
                                    MOST_TOPOLOGY_RULES),
                       0);
-    if (attempt->pod->resource_claims.count && runs(attempt->profile, PLUGIN_DYNAMIC_RESOURCES))
+    if (attempt->pod->extras->resource_claims.count &&
+        runs(attempt->profile, PLUGIN_DYNAMIC_RESOURCES))
         return refuse(filters,
                       "tenon does not allocate devices (DRA), which spec.resourceClaims asks for",
                       PLUGIN_BIT(PLUGIN_DYNAMIC_RESOURCES));

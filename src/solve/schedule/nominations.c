@@ -54,7 +54,7 @@ static bool is_ours(const struct nominations *nominations, const struct pod *pod
 
 static const char *nominated_name(const struct nomination *nomination)
 {
-    const struct atom *reported = nomination->pod->nominated_node;
+    const struct atom *reported = nomination->pod->extras->nominated_node;
 
     if (nomination->overridden)
         return nomination->override;
@@ -100,7 +100,7 @@ void nominations_update(struct nominations *nominations, const struct pod *befor
                       : NULL;
 
     if (is_waiting(after)) {
-        if (slot || (after->nominated_node && is_ours(nominations, after)))
+        if (slot || (after->extras->nominated_node && is_ours(nominations, after)))
             take_room(nominations->picture, open_entry(nominations, after));
     } else if (slot) {
         struct nomination *nomination = *slot;

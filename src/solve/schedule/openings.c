@@ -98,11 +98,13 @@ static struct answer *work_out(struct openings *openings, const struct pod *pod,
     struct answer *answer = ARENA_NEW(&openings->arena, struct answer);
     struct snapshot supply = {0};
     struct pod bare = *pod;
+    struct pod_extras extras = *pod->extras;
     const struct pod *pods[] = {&bare};
     struct fit_options options = {.ignore_preferences = true, .profiles = {profile, 1}};
     struct group *group = NULL;
 
-    bare.volume_claims = (struct texts){0};
+    bare.extras = &extras;
+    extras.volume_claims = (struct texts){0};
     supply.objects[KIND_NODE_POOL] = list_kind(openings->state, KIND_NODE_POOL, &scratch);
     supply.objects[KIND_CATALOG] = list_kind(openings->state, KIND_CATALOG, &scratch);
     supply.pool_catalogs = state_pool_catalogs(openings->state);

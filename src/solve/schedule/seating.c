@@ -107,13 +107,42 @@ static bool node_is_alike(const struct node *a, const struct node *b)
            text_equal(a->provider_id, b->provider_id);
 }
 
+static bool same_seats(struct seats a, struct seats b)
+{
+    for (uint32_t i = 0; i < MIN(a.count, b.count); i++)
+        if (a.items[i].key != b.items[i].key || a.items[i].count != b.items[i].count)
+            return false;
+    return a.count == b.count;
+}
+
+static bool same_stages(struct conditions a, struct conditions b)
+{
+    VEC_EACH(condition, &a) {
+        const struct condition *other = conditions_find(b, condition->type);
+
+        if (!other || other->status != condition->status ||
+            other->changed_ms != condition->changed_ms)
+            return false;
+    }
+    return a.count == b.count;
+}
+
+/* Each pod that comes or goes, and each failed launch, brings a new version of a claim. */
+static bool claim_is_alike(const struct node_claim *a, const struct node_claim *b)
+{
+    return a && b && a->meta.labels == b->meta.labels && a->meta.created_ms == b->meta.created_ms &&
+           a->meta.deleted_ms == b->meta.deleted_ms && text_equal(a->provider_id, b->provider_id) &&
+           same_seats(a->seats, b->seats) && same_stages(a->conditions, b->conditions);
+}
+
 static void observe(void *context, enum kind kind, const void *before, const void *after)
 {
     struct seating *seating = context;
 
     if (kind == KIND_POD)
         pod_changed(seating, before, after);
-    else if (kind == KIND_NODE_CLAIM || (kind == KIND_NODE && !node_is_alike(before, after)))
+    else if ((kind == KIND_NODE_CLAIM && !claim_is_alike(before, after)) ||
+             (kind == KIND_NODE && !node_is_alike(before, after)))
         seating->stale = true;
 }
 
@@ -209,7 +238,8 @@ static struct party *party_for(struct seating *seating, uint64_t key)
 static void add_venue(struct seating *seating, const struct host *host, int64_t now_ms)
 {
     struct arena *arena = &seating->arena;
-    struct seats seats = host_vacant_seats(host, is_new(host, now_ms), now_ms, arena);
+    SCOPED_ARENA(scratch);
+    struct seats seats = host_vacant_seats(host, is_new(host, now_ms), now_ms, &scratch);
 
     if (!seats.count)
         return;

@@ -45,7 +45,7 @@ static void pod_moved(void *context, const struct node_info *info, const struct 
     struct volume_filters *filters = context;
 
     (void)info;
-    VEC_EACH(name, &pod->volume_claims) {
+    VEC_EACH(name, &pod->extras->volume_claims) {
         const char *key = user_key(filters, pod, *name);
         int32_t *count = map_get(&filters->users, key);
 
@@ -87,9 +87,10 @@ static const struct volume_claim *find_claim(const struct volume_filters *filter
 /* The claims that the pod names itself: those of its ephemeral volumes come before them. */
 static struct texts named_claims(const struct pod *pod)
 {
-    uint32_t count = pod->volume_claims.count - pod->ephemeral_claims;
+    uint32_t count = pod->extras->volume_claims.count - pod->extras->ephemeral_claims;
 
-    return (struct texts){count ? pod->volume_claims.items + pod->ephemeral_claims : NULL, count};
+    return (struct texts){
+        count ? pod->extras->volume_claims.items + pod->extras->ephemeral_claims : NULL, count};
 }
 
 static const char *not_found(const struct asks *asks, const char *resource, const char *name)
@@ -163,9 +164,9 @@ static const char *claim_fault(const struct volume_filters *filters, uint32_t in
 {
     const struct asks *asks = &filters->asks;
     const struct pod *pod = asks->pod;
-    const char *name = pod->volume_claims.items[index];
+    const char *name = pod->extras->volume_claims.items[index];
     const struct volume_claim *claim = find_claim(filters, name);
-    bool ephemeral = index < pod->ephemeral_claims;
+    bool ephemeral = index < pod->extras->ephemeral_claims;
 
     if (!claim && ephemeral)
         return arena_printf(
@@ -192,13 +193,13 @@ static const char *binding_begin(struct volume_filters *filters, struct asks *as
 {
     const struct pod *pod = asks->pod;
 
-    for (uint32_t i = 0; i < pod->volume_claims.count; i++) {
+    for (uint32_t i = 0; i < pod->extras->volume_claims.count; i++) {
         const char *fault = claim_fault(filters, i);
 
         if (fault)
             return fault;
     }
-    VEC_EACH(name, &pod->volume_claims) {
+    VEC_EACH(name, &pod->extras->volume_claims) {
         const struct volume_claim *claim = find_claim(filters, *name);
 
         if (volume_claim_is_bound(claim))
@@ -208,7 +209,7 @@ static const char *binding_begin(struct volume_filters *filters, struct asks *as
             return "pod has unbound immediate PersistentVolumeClaims";
     }
     asks->supply = volume_supply_find(filters->state, pod, asks->arena);
-    if (pod->volume_claims.count)
+    if (pod->extras->volume_claims.count)
         asks->plugins |= PLUGIN_BIT(PLUGIN_VOLUME_BINDING);
     return NULL;
 }
@@ -326,7 +327,7 @@ struct rejection volume_filters_begin(struct volume_filters *filters, const stru
     const struct pod *pod = attempt->pod;
 
     *plugins = 0;
-    if (!pod->volume_claims.count && !pod->class->disks.count)
+    if (!pod->extras->volume_claims.count && !pod->class->disks.count)
         return (struct rejection){0};
     filters->asks = (struct asks){pod, attempt->arena};
     VEC_EACH(plugin, &attempt->profile->filters) {

@@ -314,7 +314,7 @@ static void add_replica(struct state *state, const struct workload *workload, co
     SCOPED_ARENA(scratch);
     VEC(const char *) claims = {0};
 
-    VEC_EACH(claim, &workload->pod->volume_claims)
+    VEC_EACH(claim, &workload->pod->extras->volume_claims)
         vec_push_in(&scratch, &claims, *claim);
     VEC_EACH(template, &workload->claims)
         vec_push_in(&scratch, &claims, add_claim(state, template, name, &scratch));

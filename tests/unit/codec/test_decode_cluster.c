@@ -180,12 +180,59 @@ static void storage_speaks_of_csi_drivers_and_zones(void **state)
     assert_string_equal(attachment->volume_name, "v");
 }
 
+#define SIZED_CLAIM                                                                              \
+    "metadata: {name: %s}\nspec: {" CLASS_REF ", " REQUIRES("%s") "}\nstatus: {capacity: {cpu: " \
+                                                                  "%d}}"
+
+static void claims_share_equal_lists_and_no_others(void **state)
+{
+    static const char *const others[] = {
+        "key: b, operator: In, values: ['1', '2']",
+        "key: a, operator: In, values: ['1']",
+        "key: a, operator: In, values: ['1', '3']",
+        "key: a, operator: NotIn, values: ['1', '2']",
+        "key: a, operator: In, values: ['1', '2'], minValues: 2",
+    };
+    struct decoding *t = *state;
+    const char *usual = "key: a, operator: In, values: ['1', '2']";
+    const struct node_claim *first = decoded(t, KIND_NODE_CLAIM, SIZED_CLAIM, "c1", usual, 2);
+    const struct node_claim *twin = decoded(t, KIND_NODE_CLAIM, SIZED_CLAIM, "c2", usual, 2);
+
+    assert_ptr_equal(first->spec.requirements.items, twin->spec.requirements.items);
+    assert_ptr_equal(first->capacity.items, twin->capacity.items);
+    for (size_t i = 0; i < LENGTH(others); i++) {
+        const struct node_claim *other =
+            decoded(t, KIND_NODE_CLAIM, SIZED_CLAIM, "c3", others[i], 4);
+
+        assert_ptr_not_equal(first->spec.requirements.items, other->spec.requirements.items);
+        assert_string_equal(resources_text(t, other->capacity), "cpu=4");
+    }
+    shared_pool_sweep(&t->interner.requirement_lists);
+    shared_pool_sweep(&t->interner.atoms.pool);
+    assert_string_equal(requirements_text(t, twin->spec.requirements), "a in [1, 2]");
+}
+
+static void only_a_replica_set_without_replicas_loses_its_selector(void **state)
+{
+    struct decoding *t = *state;
+#define SET "metadata: {name: web}\nspec: {selector: {matchLabels: {a: b}}, %s}"
+    const struct pod_set *old = decoded(t, KIND_REPLICA_SET, SET, "replicas: 0");
+    const struct pod_set *current = decoded(t, KIND_REPLICA_SET, SET, "replicas: 2");
+    const struct pod_set *by_default = decoded(t, KIND_REPLICA_SET, SET, "");
+
+    assert_false(old->selector.present);
+    assert_string_equal(requirements_text(t, current->selector.requirements), "a in [b]");
+    assert_string_equal(requirements_text(t, by_default->selector.requirements), "a in [b]");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         DECODING_TEST(a_pool_gets_defaults_and_labels),
         DECODING_TEST(an_invalid_pool_says_why),
         DECODING_TEST(a_claim_reads_back_what_was_written),
+        DECODING_TEST(claims_share_equal_lists_and_no_others),
+        DECODING_TEST(only_a_replica_set_without_replicas_loses_its_selector),
         DECODING_TEST(a_node_keeps_what_matters),
         DECODING_TEST(kinds_are_found_and_named),
         DECODING_TEST(storage_speaks_of_csi_drivers_and_zones),

@@ -115,7 +115,7 @@ static void the_schedulers_marks_are_read(void **state)
                 "{metadata: {name: b}, status: {disruptedPods: {p: '2020-01-01T00:00:00Z'}}}");
 
     assert_int_equal(failed->verdict, VERDICT_SCHEDULER_ERROR);
-    assert_int_equal(failed->verdict_hash, hash_text("m"));
+    assert_int_equal(failed->extras->verdict_hash, hash_text("m"));
     assert_false(failed->preempted || failed->unschedulable);
     assert_int_equal(victim->verdict, VERDICT_NONE);
     assert_true(victim->preempted);

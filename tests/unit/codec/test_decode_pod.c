@@ -156,10 +156,10 @@ static void claims_are_named(void **state)
                                     " {name: tmp, ephemeral: {}}, {name: c, emptyDir: {}}],"
                                     "resourceClaims: [{name: g, resourceClaimTemplateName: gpu}]");
 
-    assert_int_equal(pod->volume_claims.count, 2);
-    assert_true(texts_contain(pod->volume_claims, "data"));
-    assert_true(texts_contain(pod->volume_claims, "p-tmp"));
-    assert_true(texts_contain(pod->resource_claims, "gpu"));
+    assert_int_equal(pod->extras->volume_claims.count, 2);
+    assert_true(texts_contain(pod->extras->volume_claims, "data"));
+    assert_true(texts_contain(pod->extras->volume_claims, "p-tmp"));
+    assert_true(texts_contain(pod->extras->resource_claims, "gpu"));
 }
 
 static void budgets_block_and_cover(void **state)

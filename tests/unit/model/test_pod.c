@@ -2,6 +2,7 @@
 #include "base/time.h"
 #include "model/catalog.h"
 #include "model/names.h"
+#include "model/surge.h"
 #include "support/decoding.h"
 
 #define NOON "'2026-06-01T12:00:00Z'"
@@ -142,6 +143,26 @@ static void unused_values_are_reclaimed(void **state)
     assert_in_range(t->interner.atoms.pool.table.count, KNOWN_COUNT, 500);
 }
 
+static void any_one_extra_is_kept_and_plain_pods_have_none(void **state)
+{
+    struct decoding *t = *state;
+    const struct pod_extras *none = pod_of(t, "", "", "")->extras;
+    const struct pod *pods[] = {
+        pod_of(t, "", "", "nominatedNodeName: n1"),
+        pod_of(t, "", "schedulingGates: [{name: g}]", ""),
+        pod_of(t, "", "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]", ""),
+        pod_of(t, "", "resourceClaims: [{name: gpu}]", ""),
+        pod_of(t, PROTECTED("true"), "", ""),
+        pod_of(t, "", "", FAILED),
+        pod_of(t, "annotations: {controller.kubernetes.io/pod-deletion-cost: '-1'}", "", ""),
+        pod_of(t, "annotations: {" ANNOTATION_SURGE ": 'true'}", "", ""),
+    };
+
+    assert_ptr_equal(pod_of(t, "uid: u", "nodeName: n1", "phase: Running")->extras, none);
+    for (size_t i = 0; i < LENGTH(pods); i++)
+        assert_ptr_not_equal(pods[i]->extras, none);
+}
+
 static void copies_outlive_their_original(void **state)
 {
     struct decoding *t = *state;
@@ -155,7 +176,7 @@ static void copies_outlive_their_original(void **state)
     shared_pool_sweep(&t->interner.label_sets);
     assert_string_equal(object_key(&t->arena, &replica->meta), "default/p-1");
     assert_string_equal(labels_get_text(replica->meta.labels, "a"), "b");
-    assert_true(texts_contain(replica->volume_claims, "data"));
+    assert_true(texts_contain(replica->extras->volume_claims, "data"));
     object_release(replica);
 }
 
@@ -179,6 +200,7 @@ int main(void)
         DECODING_TEST(replicas_share_despite_noise),
         DECODING_TEST(every_scheduling_field_splits_a_class),
         DECODING_TEST(unused_values_are_reclaimed),
+        DECODING_TEST(any_one_extra_is_kept_and_plain_pods_have_none),
         DECODING_TEST(copies_outlive_their_original),
         DECODING_TEST(a_node_finds_its_offering),
     };

@@ -20,8 +20,8 @@ static void only_ready_pods_of_deployments_surge(void **state)
 {
     struct decoding *t = *state;
 
-    assert_int_equal(pod_of(t, "web-abc", HASHED, "true", "True")->surge_seconds, 600);
-    assert_int_equal(pod_of(t, "web-abc", HASHED, "90s", "True")->surge_seconds, 90);
+    assert_int_equal(pod_of(t, "web-abc", HASHED, "true", "True")->extras->surge_seconds, 600);
+    assert_int_equal(pod_of(t, "web-abc", HASHED, "90s", "True")->extras->surge_seconds, 90);
     assert_true(pod_wants_surge(pod_of(t, "web-abc", HASHED, "true", "True")));
     assert_false(pod_wants_surge(pod_of(t, "web-abc", HASHED, "false", "True")));
     assert_false(pod_wants_surge(pod_of(t, "web-abc", HASHED, "true", "False")));

@@ -4,6 +4,7 @@
 #include "base/time.h"
 #include "codec/decode.h"
 #include "model/pool.h"
+#include "sync/images.h"
 #include "sync/rig.h"
 #include "sync/stand_in.h"
 
@@ -170,11 +171,30 @@ static void an_unreadable_claim_keeps_its_last_version_and_makes_the_view_stale(
     assert_true(cluster_sync_current(rig->sync, KIND_BIT(KIND_NODE_CLAIM)));
 }
 
+static uint32_t images_kept_of(struct rig *rig, const char *name)
+{
+    testbed_apply(rig->bed, "nodes",
+                  "{metadata: {name: %s}, status: {images: [{names: ['a:1'], sizeBytes: 9}]}}",
+                  name);
+    rig_run(rig, SECOND_MS);
+    return ((const struct node *)state_get_key(rig->state, KIND_NODE, name))->makeup->images.count;
+}
+
+static void images_are_kept_only_on_request(void **in)
+{
+    struct rig *rig = *in;
+
+    assert_int_equal(images_kept_of(rig, "a"), 0);
+    cluster_sync_keep_images(rig->sync);
+    assert_int_equal(images_kept_of(rig, "b"), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_relist_removes_what_went_and_keeps_what_is_unchanged),
         RIG_TEST(the_view_is_current_only_while_the_watches_speak),
+        RIG_TEST(images_are_kept_only_on_request),
         RIG_TEST(an_optional_class_may_lack_its_crd),
         RIG_TEST(an_unreadable_pod_protects_its_node_and_stalls_nothing),
         RIG_TEST(an_unreadable_budget_blocks_its_namespace),

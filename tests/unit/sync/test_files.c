@@ -89,8 +89,8 @@ static void replicas_get_their_own_claims(void **state)
 
     assert_string_equal(names(s, KIND_POD), "db-1 db-3 solo");
     assert_string_equal(names(s, KIND_VOLUME_CLAIM), "data-db-1 data-db-3 db-1-tmp db-3-tmp solo-v");
-    assert_int_equal(pod->volume_claims.count, 2);
-    assert_true(texts_contain(pod->volume_claims, "db-3-tmp"));
+    assert_int_equal(pod->extras->volume_claims.count, 2);
+    assert_true(texts_contain(pod->extras->volume_claims, "db-3-tmp"));
     assert_string_equal(names(s, KIND_NAMESPACE), "default");
 }
 

@@ -3,13 +3,16 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/arena_room.h"
 #include "base/text.h"
+#include "base/vec_reserve.h"
 #include "cloud/aws/launch/tags.h"
 
 /* EC2 does not say for how long it keeps a client token. */
 #define TOKEN_TRUSTED_MS HOUR_MS
 
 #define ABSENCE_KEPT_MS HOUR_MS
+#define USUAL_GROUP_ID "sg-0123456789abcdef0"
 
 struct known {
     struct arena arena;
@@ -74,8 +77,9 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Copies all but the security groups. */
-static struct known *keep(struct aws_instances *instances, const struct aws_instance *from)
+/* Copies all but the security groups, for which it leaves `spare` room. */
+static struct known *keep(struct aws_instances *instances, const struct aws_instance *from,
+                          size_t spare)
 {
     struct map_entry *entry = map_entry_for(&instances->known, from->id, strlen(from->id));
 
@@ -104,13 +108,18 @@ static struct known *keep(struct aws_instances *instances, const struct aws_inst
         &to->batch_id,
         &to->class_hash,
         &to->name,
+        &to->provider_id,
     };
+    AUTO_FREE char *provider_id = xprintf("aws:///%s/%s", from->zone ? from->zone : "", from->id);
 
     arena_done(&known->arena);
     *known = (struct known){.instance = *from, .heard_ms = monotonic_ms(instances)};
+    to->provider_id = provider_id;
     for (size_t i = 0; i < LENGTH(texts); i++)
-        *texts[i] = arena_strdup(&known->arena, *texts[i] ? *texts[i] : "");
-    to->provider_id = arena_printf(&known->arena, "aws:///%s/%s", to->zone, to->id);
+        spare += text_empty(*texts[i]) ? 0 : arena_room_for(strlen(*texts[i]) + 1);
+    known->arena = arena_with_room(spare);
+    for (size_t i = 0; i < LENGTH(texts); i++)
+        *texts[i] = text_empty(*texts[i]) ? "" : arena_strdup(&known->arena, *texts[i]);
     return known;
 }
 
@@ -168,11 +177,14 @@ const struct aws_instance *inventory_described(struct aws_instances *instances,
     if (!time_parse(text_at(item, "launchTime"), &instance.launched_ms, &err))
         instance.launched_ms = platform_now_ms(instances->aws->platform);
 
-    struct known *known = keep(instances, &instance);
+    const struct json *groups = json_get(item, "groupSet");
+    size_t group_room = arena_room_for(sizeof(char *)) + arena_room_for(sizeof(USUAL_GROUP_ID));
+    struct known *known = keep(instances, &instance, json_count(groups) * group_room);
 
     known->described = true;
     free(map_remove(&instances->absences, known->instance.id));
-    JSON_EACH(group, json_get(item, "groupSet"))
+    vec_reserve_in(&known->arena, &known->instance.security_groups, (uint32_t)json_count(groups));
+    JSON_EACH(group, groups)
         vec_push_in(&known->arena, &known->instance.security_groups,
                     arena_strdup(&known->arena, text_at(group, "groupId")));
     vec_sort(&known->instance.security_groups, compare_texts);
@@ -194,7 +206,7 @@ static const struct aws_instance *keep_launched(struct aws_instances *instances,
 {
     const struct known *known = map_get(&instances->known, instance->id);
 
-    return known ? &known->instance : &keep(instances, instance)->instance;
+    return known ? &known->instance : &keep(instances, instance, 0)->instance;
 }
 
 const struct aws_instance *inventory_launched(struct aws_instances *instances,
