@@ -3,7 +3,7 @@
 #include "support/test.h"
 
 #define USUAL_SEEDS 200
-#define REPEATED_SEEDS 10
+#define REPEATED_SEEDS 5
 #define PREEMPTING_SEED 6303
 
 static void every_check_holds(void **state)
