@@ -44,9 +44,9 @@ void check_unclaimed(struct account *account, const struct machine *machine)
     SCOPED_ARENA(arena);
 
     EACH_OBJECT(claim, account->world, "nodeclaims", &arena)
-    if (text_equal(text_at(claim, "metadata.uid"), owner_of(machine)) && !is_deleting(claim))
-        world_fail(account->world, "has-cause", "%s was terminated, though claim %s stays",
-                   machine->id, name_of(claim));
+        if (text_equal(text_at(claim, "metadata.uid"), owner_of(machine)) && !is_deleting(claim))
+            world_fail(account->world, "has-cause", "%s was terminated, though claim %s stays",
+                       machine->id, name_of(claim));
 }
 
 static void note_record(struct account *account, const char *uid, struct machine *machine)
