@@ -157,6 +157,9 @@ class Proxy:
             peer.end()
             return
         headers = {name: request.headers[name] for name in PASSED_ON if name in request.headers}
+        edit = self.edit
+        if edit:
+            headers["accept"] = "application/json"  # which is what edits can read
         upstream.request(request.method, request.target, request.body or None, headers)
         reply = upstream.getresponse()
         headers = {name: reply.headers[name] for name in PASSED_BACK if name in reply.headers}
@@ -166,7 +169,7 @@ class Proxy:
                 _send(peer, piece, self._meet(request))
             reply.close()
         else:
-            edit, body = self.edit, reply.read()
+            body = reply.read()
             _send(peer, edit(request, body) if edit else body, fault)
         peer.end()
 
