@@ -1,8 +1,11 @@
 /* Stories of all Cluster API's controllers together, on the providers of sim/metal.h.
  * Odd seeds use v1beta2, and even ones v1beta1. */
+#include <time.h>
+
 #include "base/text.h"
 #include "control/clusterapi/clusterapi.h"
 #include "control/clusterapi/conditions.h"
+#include "kube/clock.h"
 #include "sim/actors.h"
 #include "sim/metal.h"
 #include "support/test.h"
@@ -14,6 +17,7 @@
 
 struct run {
     struct testbed *bed;
+    struct kube_cluster *cluster;
     struct metal metal;
 };
 
@@ -56,6 +60,7 @@ static void play(void **story)
         struct kube_cluster *cluster = testbed_connect(run.bed, false);
         struct interner interner;
 
+        run.cluster = cluster;
         metal_init(&run.metal, run.bed, seed % 2 ? "v1beta2" : "v1beta1");
         interner_init(&interner);
 
@@ -224,6 +229,64 @@ static void a_machine_that_has_run_is_kept_without_its_infrastructure(struct run
     assert_int_equal(testbed_count_created(run->bed, "machines"), 1);
 }
 
+/* As if the server had just dated a reply, with a clock that agrees with tenon's. */
+static void agree_on_time(struct run *run)
+{
+    const struct platform *platform = &run->bed->fake->platform;
+    time_t now = platform_now_ms(platform) / SECOND_MS;
+    struct http_response response = {200};
+    char header[64];
+
+    strftime(header, sizeof(header), "Date: %a, %d %b %Y %T GMT\n",
+             gmtime_r(&now, &(struct tm){0}));
+    buf_add_text(&response.headers, header);
+    kube_clock_note(run->cluster, &response, platform_monotonic_ms(platform));
+    buf_done(&response.headers);
+}
+
+static void jump_clock(struct run *run, int64_t by_ms)
+{
+    agree_on_time(run);
+    run->bed->fake->wall_offset_ms += by_ms;
+}
+
+static void a_clock_that_jumps_cuts_no_drain_short(struct run *run)
+{
+    delete_member(run, "MetalControlPlane", "");
+    jump_clock(run, 2 * HOUR_MS);
+    metal_apply(&run->metal, "Machine", "leaver", "",
+                metal_either(&run->metal, "nodeDrainTimeout: 1h",
+                             "deletion: {nodeDrainTimeoutSeconds: 3600}"));
+    pass(run, 300);
+    assert_true(is_held_at(run, "leaver", "DrainingNode"));
+    agree_on_time(run);
+    AWAIT(run, !machine(run, "leaver"));
+}
+
+static void a_clock_that_jumps_condemns_no_machine(struct run *run)
+{
+    metal_add_deployment(&run->metal, "workers", "small", 1);
+    AWAIT(run, capi_is_true(first(run, "machines"), "Available"));
+
+    const char *name = capi_name(first(run, "machines"));
+
+    testbed_apply(run->bed, "nodes",
+                  "{metadata: {name: %s}, status: {conditions: [{type: Ready, status: 'False',"
+                  " lastTransitionTime: '%s'}]}}",
+                  name, time_format(platform_now_ms(&run->bed->fake->platform)).text);
+    jump_clock(run, 2 * HOUR_MS);
+    metal_apply(&run->metal, "MachineHealthCheck", "all", "",
+                metal_either(&run->metal,
+                             "clusterName: main, selector: {}, unhealthyConditions:"
+                             " [{type: Ready, status: 'False', timeout: 1h}]",
+                             "clusterName: main, selector: {}, checks: {unhealthyNodeConditions:"
+                             " [{type: Ready, status: 'False', timeoutSeconds: 3600}]}"));
+    pass(run, 300);
+    assert_true(machine(run, name) && !capi_is_deleting(machine(run, name)));
+    agree_on_time(run);
+    AWAIT(run, !machine(run, name));
+}
+
 #define STORY(story)                           \
     {                                          \
 #story, play, .initial_state = (story) \
@@ -240,6 +303,8 @@ int main(void)
         STORY(a_machine_that_a_late_request_brings_back_is_replaced),
         STORY(a_machine_that_comes_back_after_its_cluster_goes_too),
         STORY(a_machine_that_has_run_is_kept_without_its_infrastructure),
+        STORY(a_clock_that_jumps_cuts_no_drain_short),
+        STORY(a_clock_that_jumps_condemns_no_machine),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
