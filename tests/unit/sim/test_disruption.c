@@ -1,6 +1,7 @@
 /* Stories about disruption's commands, on simulated time. */
 #include "base/text.h"
 #include "cloud/sim/status.h"
+#include "control/autoscaler/backlog.h"
 #include "kube/resource.h"
 #include "model/names.h"
 #include "sim/api_verbs.h"
@@ -243,6 +244,17 @@ static void a_candidate_deleted_by_hand_keeps_its_replacement(struct stage *stag
     assert_true(is_unmarked(stage));
 }
 
+static void more_claims_than_the_backlog_holds_are_all_marked(struct stage *stage)
+{
+    const uint32_t count = BACKLOG_LIMIT + 20;
+
+    stage_edit_pool(stage, "main", "{disruption: {budgets: [{nodes: '0'}]}}");
+    stage_scale(stage, "web", 2 * count);
+    stage_sell(stage, "main", "m5.large");
+    STAGE_AWAIT(stage, MINUTE_MS,
+                stage_count_with(stage, "nodeclaims", CONDITION_DRIFTED) == count);
+}
+
 static void drift_starts_with_one_node_and_widens_to_the_budget(struct stage *stage)
 {
     stage_edit_pool(stage, "main", "{disruption: {budgets: [{nodes: '3'}]}}");
@@ -358,6 +370,7 @@ int main(void)
         STORY(nothing_is_deleted_while_an_earlier_leaders_mark_stands),
         STORY(a_pause_rolls_back_at_once_and_holds),
         STORY(a_candidate_deleted_by_hand_keeps_its_replacement),
+        STORY(more_claims_than_the_backlog_holds_are_all_marked),
         STORY(drift_starts_with_one_node_and_widens_to_the_budget),
         STORY(a_halt_survives_a_restart_and_ends_when_the_pods_recover),
         STORY(a_halt_ends_when_the_pool_changes),
