@@ -22,7 +22,8 @@ struct machine {
     struct instance_ref ref;
     int64_t launched_ms;
     const char *node_name;
-    char *node_uid; /* NULL while it has no Node */
+    char *node_uid;         /* NULL while it has no Node */
+    struct json *lone_node; /* its Node, for as long as that has no finalizer */
     struct sim_boot boot;
     struct timer lease;
     bool record_listed;
@@ -77,18 +78,23 @@ static void forget_node(struct machine *machine)
     timer_stop(&machine->lease);
     free(machine->node_uid);
     machine->node_uid = NULL;
+    json_free(machine->lone_node);
+    machine->lone_node = NULL;
 }
 
-static void adopt_node(struct machine *machine, const char *uid)
+static void adopt_node(struct machine *machine, const struct json *node)
 {
-    struct fleet *fleet = machine->fleet;
+    struct rng *rng = &machine->fleet->platform->rng;
+    const char *uid = kube_metadata(node, "uid");
 
     machine->node_listed = true;
-    if (text_equal(machine->node_uid, uid))
-        return;
-    forget_node(machine);
-    machine->node_uid = xstrdup(uid);
-    timer_after(&machine->lease, (int64_t)rng_below(&fleet->platform->rng, FIRST_LEASE_SPREAD_MS));
+    if (!text_equal(machine->node_uid, uid)) {
+        forget_node(machine);
+        machine->node_uid = xstrdup(uid);
+        timer_after(&machine->lease, (int64_t)rng_below(rng, FIRST_LEASE_SPREAD_MS));
+    }
+    json_free(machine->lone_node);
+    machine->lone_node = sim_node_is_held(node) ? NULL : json_copy(node);
 }
 
 /* A notice's ID is "node/kind". */
@@ -128,7 +134,7 @@ static void on_node(void *context, enum kube_change change, struct json *node)
         if (machine)
             forget_node(machine);
     } else if (machine) {
-        adopt_node(machine, kube_metadata(node, "uid"));
+        adopt_node(machine, node);
         sim_node_tend(fleet->node_chores, node, &machine->boot, now_ms);
         obey_annotations(machine, node);
     } else if (record_owns_provider_id(json_string_or(json_at(node, "spec.providerID"), ""))) {
@@ -199,6 +205,9 @@ static void end_machine(struct fleet *fleet, struct machine *machine)
     map_remove(&fleet->machines, machine->ref.claim_uid);
     map_remove(&fleet->by_node, machine->node_name);
     chores_drop(fleet->node_chores, machine->node_name);
+    if (machine->lone_node)
+        sim_node_tend_orphan(fleet->node_chores, machine->lone_node,
+                             platform_now_ms(fleet->platform));
     fleet->handler.ended(fleet->context, machine->ref.claim_uid);
     machine_free(machine);
 }

@@ -84,12 +84,16 @@ void sim_node_tend(struct chores *chores, const struct json *node, const struct 
         chores_drop(chores, kube_metadata(node, "name"));
 }
 
+bool sim_node_is_held(const struct json *node)
+{
+    return json_count(json_at(node, "metadata.finalizers")) > 0;
+}
+
 /* A cloud controller removes such Nodes. One with a finalizer is left to whoever holds it. */
 void sim_node_tend_orphan(struct chores *chores, const struct json *node, int64_t now_ms)
 {
-    bool held = json_count(json_at(node, "metadata.finalizers")) > 0;
     struct chore_plan plan = {chore_request(KUBE_DELETE, &KUBE_NODES, node),
-                              held ? NEVER_MS : now_ms + ORPHAN_WAIT_MS};
+                              sim_node_is_held(node) ? NEVER_MS : now_ms + ORPHAN_WAIT_MS};
 
     chores_plan(chores, plan.request.name, &plan);
 }

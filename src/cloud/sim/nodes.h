@@ -20,5 +20,8 @@ void sim_node_tend(struct chores *chores, const struct json *node, const struct 
 /* The same for a Node whose machine is gone. */
 void sim_node_tend_orphan(struct chores *chores, const struct json *node, int64_t now_ms);
 
+/* Whether it has a finalizer. */
+bool sim_node_is_held(const struct json *node);
+
 /* Plans a renewal under the Node's UID. */
 void sim_node_renew_lease(struct chores *chores, const char *name, const char *uid, int64_t now_ms);

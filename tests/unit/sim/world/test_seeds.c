@@ -6,19 +6,32 @@
 #define REPEATED_SEEDS 5
 #define PREEMPTING_SEED 6303
 
+static void expect_every_check(uint64_t seed)
+{
+    struct outcome outcome;
+
+    world_run(seed, &outcome);
+    outcome_done(&outcome);
+    if (outcome.check)
+        fail_msg("seed %d (%s): %s: %s", (int)seed, outcome.scene, outcome.check, outcome.why.text);
+}
+
 static void every_check_holds(void **state)
 {
     struct seeds seeds = testbed_seeds(USUAL_SEEDS);
 
-    for (uint64_t seed = seeds.first; seed <= seeds.last; seed++) {
-        struct outcome outcome;
+    for (uint64_t seed = seeds.first; seed <= seeds.last; seed++)
+        expect_every_check(seed);
+}
 
-        world_run(seed, &outcome);
-        outcome_done(&outcome);
-        if (outcome.check)
-            fail_msg("seed %d (%s): %s: %s", (int)seed, outcome.scene, outcome.check,
-                     outcome.why.text);
-    }
+static void every_check_holds_in_rare_cases(void **state)
+{
+    static const uint64_t seeds[] = {
+        21421, /* a Node joins just after its machine was terminated */
+    };
+
+    for (size_t i = 0; i < LENGTH(seeds); i++)
+        expect_every_check(seeds[i]);
 }
 
 /* The scheduler puts a moved pod where another was to go. That one preempts a third, for which a
@@ -63,6 +76,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_check_holds),
+        cmocka_unit_test(every_check_holds_in_rare_cases),
         cmocka_unit_test(consolidation_that_ends_in_preemption_ceases),
         cmocka_unit_test(a_seed_repeats_itself),
     };
