@@ -2,7 +2,6 @@
 
 import os
 from contextlib import ExitStack, closing
-from functools import cache
 
 import pytest
 
@@ -138,17 +137,39 @@ def start_on_aws(aws, cluster, start_tenon):
 
 
 @pytest.fixture(scope="session")
-def _shared_management(request, tmp_path_factory):
+def _running_managements():
+    """By generation."""
+    running = {}
+    yield running
+    _stop_all(running)
+
+
+def _stop_all(running):
+    with ExitStack() as cleanup:
+        while running:
+            cleanup.callback(running.popitem()[1].close)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _stop_idle_managements(request, _running_managements):
+    """Even idle control planes slow the other tests down."""
+    own = (item for item in request.session.items if item.path == request.path)
+    if not any("_shared_management" in item.fixturenames for item in own):
+        _stop_all(_running_managements)
+
+
+@pytest.fixture
+def _shared_management(request, tmp_path_factory, _running_managements):
     """Gives a generation's management cluster, which starts when it is first asked for."""
     testdata = request.getfixturevalue("testdata") if os.environ.get("TENON_TESTDATA") else None
 
-    @cache
     def start(generation):
-        folder = tmp_path_factory.mktemp("management")
-        return cleanup.enter_context(closing(Management(generation, testdata, folder)))
+        if generation not in _running_managements:
+            folder = tmp_path_factory.mktemp("management")
+            _running_managements[generation] = Management(generation, testdata, folder)
+        return _running_managements[generation]
 
-    with ExitStack() as cleanup:
-        yield start
+    return start
 
 
 @pytest.fixture(params=VERSIONS)
