@@ -1,4 +1,6 @@
 /* Keeps a NodeClaim's Consolidatable and Drifted conditions, which are True or absent. */
+#include "control/autoscaler/claim_marks.h"
+
 #include "base/text.h"
 #include "control/autoscaler/backlog.h"
 #include "control/autoscaler/fleet.h"
@@ -33,27 +35,58 @@ static bool drifted_by_provider(const struct node_claim *claim)
     return drifted && !texts_contain((struct texts){own, LENGTH(own)}, drifted->reason);
 }
 
+struct drift_finding {
+    const char *reason; /* NULL unless it has drifted */
+    bool known;         /* the provider could tell, or did not have to */
+    bool cleared;       /* a mark is to come off */
+};
+
+static bool can_judge_drift(const struct host *host, const struct node_pool *pool)
+{
+    return host && pool && !pool->invalid &&
+           conditions_true(host->claim->conditions, CONDITION_LAUNCHED);
+}
+
+static struct drift_finding find_drift(const struct control *control, const struct host *host,
+                                       const struct node_pool *pool)
+{
+    const struct catalog *catalog =
+        state_get(control->state, KIND_CATALOG, NULL, pool->spec.class_ref.key);
+    const char *reason =
+        claim_drift(&(struct drift_case){host, pool, catalog, true, control_now_ms(control)});
+    bool known = reason || provider_drift(fleet_of(control)->provider, host->claim, &reason);
+
+    return (struct drift_finding){reason, known,
+                                  !reason && (known || !drifted_by_provider(host->claim))};
+}
+
+bool drift_mark_is_stale(const struct control *control, const struct host *host)
+{
+    const struct node_pool *pool = claim_pool(control->state, host->claim);
+
+    return conditions_true(host->claim->conditions, CONDITION_DRIFTED) &&
+           can_judge_drift(host, pool) && find_drift(control, host, pool).cleared;
+}
+
 static int64_t mark_drifted(struct status_edit *edit, const struct task *task,
                             const struct node_claim *claim, const struct node_pool *pool)
 {
-    const struct state *state = task->control->state;
-    const struct host *host = state_host_of_claim(state, claim->meta.name);
-    const struct catalog *catalog = state_get(state, KIND_CATALOG, NULL, pool->spec.class_ref.key);
+    const struct host *host = state_host_of_claim(task->control->state, claim->meta.name);
     int64_t rotation_ms = claim_rotation_ms(claim, pool);
 
-    if (!host || pool->invalid || !conditions_true(claim->conditions, CONDITION_LAUNCHED))
+    if (!can_judge_drift(host, pool))
         return NEVER_MS;
 
-    const char *reason = claim_drift(&(struct drift_case){host, pool, catalog, true, edit->now_ms});
-    bool known = reason || provider_drift(fleet_of(task->control)->provider, claim, &reason);
+    struct drift_finding found = find_drift(task->control, host, pool);
 
-    if (reason && !conditions_true(claim->conditions, CONDITION_DRIFTED))
-        log_debug(&task->controller->log, "drifted", "NodeClaim", task->key, "reason", reason);
-    if (reason)
-        status_set(edit, CONDITION_DRIFTED, CONDITION_TRUE, reason, reason);
-    else if (known || !drifted_by_provider(claim))
+    if (found.reason && !conditions_true(claim->conditions, CONDITION_DRIFTED))
+        log_debug(&task->controller->log, "drifted", "NodeClaim", task->key, "reason",
+                  found.reason);
+    if (found.reason)
+        status_set(edit, CONDITION_DRIFTED, CONDITION_TRUE, found.reason, found.reason);
+    else if (found.cleared)
         status_remove(edit, CONDITION_DRIFTED);
-    return MIN(edit->now_ms + (known ? RECHECK_MS : UNKNOWN_RECHECK_MS),
+    return MIN(edit->now_ms + (found.known ? RECHECK_MS : UNKNOWN_RECHECK_MS),
                rotation_ms > edit->now_ms ? rotation_ms : NEVER_MS);
 }
 

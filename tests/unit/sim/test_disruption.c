@@ -244,6 +244,20 @@ static void a_candidate_deleted_by_hand_keeps_its_replacement(struct stage *stag
     assert_true(is_unmarked(stage));
 }
 
+static void an_edit_that_was_undone_while_tenon_was_away_starts_nothing(struct stage *stage)
+{
+    stage_scale(stage, "web", 2);
+    pause_pool(stage, "'true'");
+    stage_sell(stage, "main", "m5.large");
+    STAGE_AWAIT(stage, MINUTE_MS, stage_count_with(stage, "nodeclaims", CONDITION_DRIFTED));
+    stage_restart(stage);
+    stage_sell(stage, "main", "c5.large");
+    pause_pool(stage, "null");
+    stage_pass(stage, 2 * MINUTE_MS);
+    assert_int_equal(testbed_count_created(stage->bed, "nodeclaims"), 1);
+    assert_int_equal(stage->most_disrupted, 0);
+}
+
 static void more_claims_than_the_backlog_holds_are_all_marked(struct stage *stage)
 {
     const uint32_t count = BACKLOG_LIMIT + 20;
@@ -370,6 +384,7 @@ int main(void)
         STORY(nothing_is_deleted_while_an_earlier_leaders_mark_stands),
         STORY(a_pause_rolls_back_at_once_and_holds),
         STORY(a_candidate_deleted_by_hand_keeps_its_replacement),
+        STORY(an_edit_that_was_undone_while_tenon_was_away_starts_nothing),
         STORY(more_claims_than_the_backlog_holds_are_all_marked),
         STORY(drift_starts_with_one_node_and_widens_to_the_budget),
         STORY(a_halt_survives_a_restart_and_ends_when_the_pods_recover),

@@ -3,6 +3,7 @@
  * Nothing is deleted until the server itself has listed the pods of nodes that the scheduler has
  * had time to see as closed. A failed request leads back to that reading. */
 #include "base/text.h"
+#include "control/autoscaler/claim_marks.h"
 #include "control/autoscaler/disruption/notices.h"
 #include "control/autoscaler/disruption/pace.h"
 #include "control/autoscaler/disruption/record.h"
@@ -252,8 +253,9 @@ static bool drift_is_withdrawn(const struct command *command)
     const struct host *host = target_host(target);
 
     return command->reason == REASON_DRIFTED && host &&
-           conditions_true(target->claim->conditions, CONDITION_DRIFTED) &&
-           !conditions_true(host->claim->conditions, CONDITION_DRIFTED);
+           (drift_mark_is_stale(command->disrupter->control, host) ||
+            (conditions_true(target->claim->conditions, CONDITION_DRIFTED) &&
+             !conditions_true(host->claim->conditions, CONDITION_DRIFTED)));
 }
 
 /* A node that was taken for empty and is not, or NULL. The review would find it too, but by then
@@ -279,7 +281,7 @@ static bool gives_up(struct command *command)
     if (pool)
         roll_back(command, arena_printf(arena, "NodePool %s is paused", pool), false);
     else if (drift_is_withdrawn(command))
-        roll_back(command, "its node is no longer drifted", false);
+        roll_back(command, DRIFT_WITHDRAWN, false);
     else if (occupied)
         roll_back(command, arena_printf(arena, "%s has pods that would have to move", occupied),
                   true);

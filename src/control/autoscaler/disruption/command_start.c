@@ -3,6 +3,7 @@
  * Its hosts are condemned and its replacements enter the state in one turn of the loop. The
  * provisioner thus never sees the displaced pods without the room that was made for them. */
 #include "base/text.h"
+#include "control/autoscaler/claim_marks.h"
 #include "control/autoscaler/disruption/notices.h"
 #include "control/autoscaler/disruption/record.h"
 #include "control/autoscaler/disruption/review.h"
@@ -121,6 +122,16 @@ static void start(struct command *command, const struct disruption *planned, str
     controller_wake(disrupter->controller, COMMANDS_KEY);
 }
 
+static const char *drift_objection(const struct control *control, const struct disruption *planned)
+{
+    const struct host *host =
+        state_host_of_claim(control->state, planned->hosts.items[0]->claim->meta.name);
+
+    return planned->reason == REASON_DRIFTED && host && drift_mark_is_stale(control, host)
+               ? DRIFT_WITHDRAWN
+               : NULL;
+}
+
 uint32_t commands_start(struct disrupter *disrupter, const struct disruption *const *planned,
                         uint32_t count)
 {
@@ -135,6 +146,8 @@ uint32_t commands_start(struct disrupter *disrupter, const struct disruption *co
     for (uint32_t i = 0; i < count; i++) {
         const char *objection = replacement_objection(disrupter->control->state, planned[i]);
 
+        if (!objection)
+            objection = drift_objection(disrupter->control, planned[i]);
         if (!objection)
             objection = review_planned(&review, planned[i]);
         if (objection) {
