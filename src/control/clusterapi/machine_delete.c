@@ -209,7 +209,12 @@ static bool delete_provider(struct machine_pass *m, enum stage stage,
         return true;
     if (!found->object)
         return wait_at(m, stage, found->message);
-    capi_delete(m->pass, found->object);
+
+    /* A later version may have a provider ID, and so a Node to drain first. */
+    if (stage == STAGE_INFRASTRUCTURE && !*m->provider_id)
+        capi_delete_unchanged(m->pass, found->object);
+    else
+        capi_delete(m->pass, found->object);
     return wait_at(m, stage,
                    arena_printf(m->pass->arena, "Waiting for %s %s to go",
                                 capi_kind_name(found->object), capi_name(found->object)));

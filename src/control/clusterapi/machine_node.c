@@ -245,7 +245,8 @@ void machine_follow_node(struct machine_pass *m)
 
     /* A Node may run pods before its infrastructure is reported ready. */
     if (!*m->provider_id && m->deleting)
-        m->provider_id = json_string_or(json_at(m->infrastructure.object, "spec.providerID"), "");
+        m->provider_id = json_string_or(json_at(m->infrastructure.object, "spec.providerID"),
+                                        m->memory->provider_id ? m->memory->provider_id : "");
     remember(&m->memory->provider_id, m->provider_id);
     remember(&m->memory->node_name, name);
     m->nodes = workload_nodes(m->pass->capi->workloads, m->memory->cluster_key);

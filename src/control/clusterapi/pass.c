@@ -50,10 +50,21 @@ void capi_create_take(struct capi_pass *pass, struct json *object)
     vec_push(&pass->work->wishes, ((struct capi_wish){VERB_CREATE, NULL, object}));
 }
 
-void capi_delete(struct capi_pass *pass, const struct json *object)
+static void wish_deletion(struct capi_pass *pass, const struct json *object, bool if_unchanged)
 {
     if (!capi_is_deleting(object) && !find_wish(pass, VERB_DELETE, object))
-        vec_push(&pass->work->wishes, ((struct capi_wish){VERB_DELETE, object, NULL}));
+        vec_push(&pass->work->wishes,
+                 ((struct capi_wish){VERB_DELETE, object, NULL, if_unchanged}));
+}
+
+void capi_delete(struct capi_pass *pass, const struct json *object)
+{
+    wish_deletion(pass, object, false);
+}
+
+void capi_delete_unchanged(struct capi_pass *pass, const struct json *object)
+{
+    wish_deletion(pass, object, true);
 }
 
 void capi_checkpoint(struct capi_pass *pass)

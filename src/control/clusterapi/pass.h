@@ -86,6 +86,9 @@ void capi_create_take(struct capi_pass *pass, struct json *object);
 /* Does nothing to an object that is being deleted already. */
 void capi_delete(struct capi_pass *pass, const struct json *object);
 
+/* The same, but it ends in a conflict if the cache's version is not the latest. */
+void capi_delete_unchanged(struct capi_pass *pass, const struct json *object);
+
 /* Sends the own object's edits so far at this point in the order, and not last: to record an
  * intent before acting on it. */
 void capi_checkpoint(struct capi_pass *pass);

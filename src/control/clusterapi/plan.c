@@ -73,7 +73,8 @@ void capi_plan_make(struct capi_pass *pass)
         if (wish->verb == VERB_PATCH)
             add_edit(pass, wish->before, wish->after);
         else
-            add_step(pass, wish->verb, wish->after ? wish->after : wish->before, wish->after);
+            add_step(pass, wish->verb, wish->after ? wish->after : wish->before, wish->after)
+                ->if_unchanged = wish->if_unchanged;
     add_edit(pass, work->checkpoint, pass->object);
     vec_done(&work->wishes);
     work->checkpoint = NULL;

@@ -9,6 +9,7 @@ struct capi_wish {
     enum write_verb verb;      /* VERB_PATCH for an edit */
     const struct json *before; /* NULL for a creation */
     struct json *after;        /* NULL for a deletion */
+    bool if_unchanged;         /* of a deletion */
 };
 
 /* One request. A thousand keys may wait for the rate limit at once, so it holds no JSON tree. */
@@ -18,7 +19,8 @@ struct capi_step {
     const char *version; /* the resourceVersion, which follows the plan's earlier patches */
     const char *body;    /* NULL for a deletion */
     bool own;
-    bool dispensable; /* the status of an object that the next step lets go */
+    bool if_unchanged; /* of a deletion; a patch always is */
+    bool dispensable;  /* the status of an object that the next step lets go */
 };
 
 struct capi_note {

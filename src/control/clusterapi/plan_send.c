@@ -175,7 +175,7 @@ static struct operation *start_step(struct task *task, const struct capi_step *s
     json_set_string(metadata, "uid", step->uid);
     json_set_string(metadata, "resourceVersion", step->version);
     if (step->verb == VERB_DELETE)
-        return capi_write_delete(cache, target, written, task);
+        return capi_write_delete(cache, target, step->if_unchanged, written, task);
     if (work->failure)
         json_remove(json_get(body, "status"), "observedGeneration");
     return capi_write_patch(cache, target, step->verb == VERB_PATCH_STATUS ? "status" : NULL, body,

@@ -234,9 +234,14 @@ struct operation *capi_write_patch(struct capi_cache *cache, const struct json *
 }
 
 struct operation *capi_write_delete(struct capi_cache *cache, const struct json *object,
-                                    kube_reply_fn *done, void *context)
+                                    bool if_unchanged, kube_reply_fn *done, void *context)
 {
-    return start(write_new(cache, KUBE_DELETE, object, done, context));
+    struct write *write = write_new(cache, KUBE_DELETE, object, done, context);
+
+    if (if_unchanged)
+        write->request.resource_version =
+            arena_strdup(&write->arena, kube_metadata(object, "resourceVersion"));
+    return start(write);
 }
 
 const char *capi_random_name(struct platform *platform, struct arena *arena, const char *prefix)

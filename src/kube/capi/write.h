@@ -19,9 +19,10 @@ struct operation *capi_write_patch(struct capi_cache *cache, const struct json *
                                    const char *subresource, const struct json *patch,
                                    kube_reply_fn *done, void *context);
 
-/* Deletes the object of this UID. It is a success if that has gone already. */
+/* Deletes the object of this UID or, `if_unchanged`, only this version of it. It is a success if
+ * the object has gone already. */
 struct operation *capi_write_delete(struct capi_cache *cache, const struct json *object,
-                                    kube_reply_fn *done, void *context);
+                                    bool if_unchanged, kube_reply_fn *done, void *context);
 
 /* `prefix`, cut to fit 63 characters, and five random ones. */
 const char *capi_random_name(struct platform *platform, struct arena *arena, const char *prefix);

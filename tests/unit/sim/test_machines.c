@@ -229,6 +229,22 @@ static void a_machine_that_has_run_is_kept_without_its_infrastructure(struct run
     assert_int_equal(testbed_count_created(run->bed, "machines"), 1);
 }
 
+static void infrastructure_is_not_deleted_on_a_view_without_its_provider_id(struct run *run)
+{
+    metal_add_machine(&run->metal, "late", "");
+    pass(run, 3);
+    run->bed->faults->rates.plural = METAL_MACHINES;
+    faults_lag_watches(run->bed->faults, MINUTE_MS, MINUTE_MS);
+    AWAIT(run, testbed_get(run->bed, "nodes", "late"));
+    testbed_apply(run->bed, "pods",
+                  "{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: default},"
+                  " spec: {nodeName: late, containers: [{name: web}]}, status: {phase: Running}}");
+    testbed_delete(run->bed, "machines", "default/late");
+    pass(run, 10);
+    assert_true(is_held_at(run, "late", "DrainingNode"));
+    assert_false(capi_is_deleting(metal_get(&run->metal, METAL_MACHINES, "late")));
+}
+
 /* As if the server had just dated a reply, with a clock that agrees with tenon's. */
 static void agree_on_time(struct run *run)
 {
@@ -303,6 +319,7 @@ int main(void)
         STORY(a_machine_that_a_late_request_brings_back_is_replaced),
         STORY(a_machine_that_comes_back_after_its_cluster_goes_too),
         STORY(a_machine_that_has_run_is_kept_without_its_infrastructure),
+        STORY(infrastructure_is_not_deleted_on_a_view_without_its_provider_id),
         STORY(a_clock_that_jumps_cuts_no_drain_short),
         STORY(a_clock_that_jumps_condemns_no_machine),
     };

@@ -207,6 +207,20 @@ static bool deployment_settled(const struct sim_world *world, const struct json 
     return true;
 }
 
+/* Whether the Node joined so shortly before its Machine's deletion that tenon may never have seen
+ * the two together. Only a cloud controller can remove it. */
+static bool joined_too_late(const struct sim_world *world, const struct json *node)
+{
+    const struct json *last = NULL;
+
+    VEC_EACH(revision, &api_store_shelf(world->bed->store, "machines")->history)
+        if (text_equal(name_of((*revision)->object), name_of(node)))
+            last = (*revision)->object;
+    return is_deleting(last) && !json_at(last, "status.nodeRef") &&
+           time_at(last, "metadata.deletionTimestamp") <=
+               time_at(node, "metadata.creationTimestamp") + world->view_lag_ms;
+}
+
 static bool settled(struct sim_world *world, void *state, struct error *err)
 {
     /* Each object of the first kind needs its namesake, or else its owner, of the second. */
@@ -228,6 +242,8 @@ static bool settled(struct sim_world *world, void *state, struct error *err)
             /* A Cluster that is deleted takes its API server with it, which the model's is not. */
             if (text_equal(needs[i][0], "nodes") && !world_get_capi(world, "clusters", "main"))
                 break;
+            if (text_equal(needs[i][0], "nodes") && joined_too_late(world, object))
+                continue;
             if (is_own(object) &&
                 (is_deleting(object) || !world_get_capi(world, needs[i][1], name)))
                 return error_set(err, ERROR_FAILED, "%s/%s is left over", needs[i][0],
