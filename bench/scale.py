@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from bench import scale_fleet, scale_real
 from bench.scale_cloud import Account, Cloud
@@ -31,6 +32,10 @@ LONGEST_PERIOD_SECONDS = 300  # of searches, checks for drift and lists of insta
 SETTLING_SECONDS = 30  # for the first of those
 RELISTS = 2
 CHANGES_PER_SECOND = 2000  # about what a large API server can write
+COLUMNS = (
+    *("Role", "Nodes", "Pods", "Ready in", "CPU until then", "CPU of a relist"),
+    *("Idle", "Idle and scraped", "Peak RSS"),
+)
 
 
 def paced(pods: list[Item]) -> Iterator[Item]:
@@ -46,7 +51,8 @@ class Trial:
     store: Store
     tenon: Tenon
     verbose: bool
-    idle_percent: float = 0
+    idle_percent: float = 0  # apart from scrapes
+    scrape_percent: float = 0
     relist_cpu: float = 0
     peak_mib: float = 0
     heartbeats: int = 0
@@ -83,6 +89,11 @@ class Trial:
             self.store.patch("nodes", key, {"status": {"conditions": fresh}})
             self.heartbeats += 1
 
+    def cpu_of_scrape(self) -> float:
+        before = self.tenon.cpu_seconds()
+        self.tenon.scrape()
+        return self.tenon.cpu_seconds() - before
+
     def relist(self) -> None:
         """A tenth of the pods have changed by the time that each list is made."""
         watched, before = set(+self.store.watches), self.tenon.cpu_seconds()
@@ -112,17 +123,18 @@ class Trial:
 def sit_idle(trials: list[Trial], seconds: float) -> None:
     started = time.monotonic()
     before = [trial.tenon.cpu_seconds() for trial in trials]
-    scrapes = 0
+    scrapes: list[list[float]] = []
     while (elapsed := time.monotonic() - started) < seconds:
         for trial in trials:
             trial.beat(elapsed)
-        if elapsed >= scrapes * SCRAPE_SECONDS:
-            scrapes += 1
-            for trial in trials:
-                trial.tenon.scrape()
+        if elapsed >= len(scrapes) * SCRAPE_SECONDS:
+            scrapes.append([trial.cpu_of_scrape() for trial in trials])
         time.sleep(0.05)
-    for trial, cpu in zip(trials, before, strict=True):
-        trial.idle_percent = 100 * (trial.tenon.cpu_seconds() - cpu) / elapsed
+    for trial, cpu, *costs in zip(trials, before, *scrapes, strict=True):
+        # The median leaves out other work that happened to overlap with a scrape.
+        scraping = median(costs) * len(costs)
+        trial.scrape_percent = 100 * scraping / elapsed
+        trial.idle_percent = 100 * (trial.tenon.cpu_seconds() - cpu - scraping) / elapsed
         trial.note("idle")
         if trial.store.writes["PATCH nodes"] or trial.store.writes["DELETE nodeclaims"]:
             sys.exit(f"the idle cluster was disrupted:\n{trial.tenon.log_tail()}")
@@ -144,14 +156,15 @@ def misses(trials: list[Trial]) -> Iterator[str]:
 
 
 def print_table(trials: list[Trial]) -> None:
-    print("| Role | Nodes | Pods | Ready in | CPU until then | CPU of a relist | Idle | Peak RSS |")
-    print("|---|---|---|---|---|---|---|---|")
+    print(f"| {' | '.join(COLUMNS)} |")
+    print("|---" * len(COLUMNS) + "|")
     for trial in sorted(trials, key=lambda trial: list(ROLES).index(trial.tenon.role)):
         tenon, nodes = trial.tenon, trial.fleet.nodes
         print(
             f"| {ROLES[tenon.role]} | {nodes:,} | {nodes * PODS_PER_NODE:,} "
             f"| {tenon.ready_seconds:.1f} s | {tenon.ready_cpu:.1f} s | {trial.relist_cpu:.1f} s "
-            f"| {trial.idle_percent:.2f}% | {trial.peak_mib:.0f} MiB |"
+            f"| {trial.idle_percent:.2f}% | {trial.idle_percent + trial.scrape_percent:.2f}% "
+            f"| {trial.peak_mib:.0f} MiB |"
         )
 
 
