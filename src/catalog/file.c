@@ -251,7 +251,7 @@ struct json *kwok_types_load(const char *path, struct error *err)
 static const char *first_unknown(const struct json *object, struct texts known)
 {
     JSON_EACH(member, object)
-        if (json_key(member) && !texts_contain(known, json_key(member)))
+        if (*json_key(member) && !texts_contain(known, json_key(member)))
             return json_key(member);
     return NULL;
 }

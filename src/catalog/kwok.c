@@ -75,7 +75,7 @@ static struct json *default_types(void)
 static const struct json *member(const struct json *object, const char *key)
 {
     JSON_EACH(value, object)
-        if (json_key(value) && strcasecmp(json_key(value), key) == 0)
+        if (strcasecmp(json_key(value), key) == 0)
             return value;
     return NULL;
 }

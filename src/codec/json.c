@@ -201,7 +201,7 @@ struct json *json_next(const struct json *member)
 
 const char *json_key(const struct json *member)
 {
-    return member ? raw(member)->string : NULL;
+    return member && raw(member)->string ? raw(member)->string : "";
 }
 
 /* Lines are kept in `valueint`, which the library fills but tenon never reads as a number. A bit

@@ -59,7 +59,7 @@ bool json_equal(const struct json *a, const struct json *b);
 size_t json_count(const struct json *container);
 struct json *json_first(const struct json *container);
 struct json *json_next(const struct json *member);
-const char *json_key(const struct json *member);
+RETURNS_NONNULL const char *json_key(const struct json *member); /* "" outside an object */
 
 #define JSON_EACH(member, container) \
     for (struct json *member = json_first(container); member; (member) = json_next(member))

@@ -14,7 +14,7 @@ enum {
 
 const char *contract_domain_name(const struct json *domain)
 {
-    return json_key(domain) ? json_key(domain) : json_string_or(json_get(domain, "name"), "");
+    return *json_key(domain) ? json_key(domain) : json_string_or(json_get(domain, "name"), "");
 }
 
 static void check_common(struct decoder *d, enum capi_version contract)

@@ -18,7 +18,7 @@ static struct json *add_strings(struct json *map, const struct json *first,
 
     for (size_t i = 0; i < LENGTH(layers); i++)
         JSON_EACH(member, layers[i])
-            if (json_key(member) && json_string(member))
+            if (*json_key(member) && json_string(member))
                 json_set_string(map, json_key(member), json_string(member));
     return map;
 }
