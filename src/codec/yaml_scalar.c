@@ -8,7 +8,6 @@
 #include "base/alloc.h"
 
 #define DIGITS "0123456789"
-#define LARGEST_EXACT_INTEGER (1ULL << 53)
 #define DOUBLE_DIGITS 17
 
 /* `words` has a space before and after each word. */

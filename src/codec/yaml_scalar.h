@@ -3,6 +3,8 @@
 
 #include "codec/json.h"
 
+#define LARGEST_EXACT_INTEGER (1ULL << 53)
+
 /* Null, a boolean, a number or a string. A number that a double cannot hold, such as an integer
  * above 2^53, becomes a string of its digits: a quantity keeps its value, and any other field
  * refuses it. Returns NULL for .inf and .nan, which JSON lacks. */

@@ -1,5 +1,6 @@
 /* Printing YAML in block style, so that readers of versions 1.1 and 1.2 agree on its meaning. */
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "codec/yaml.h"
@@ -50,7 +51,11 @@ static void write_scalar(struct buf *out, const struct json *value)
         write_string(out, json_string(value));
         return;
     }
-    json_write(&text, value);
+    if (fabs(json_number_or(value, 0)) > (double)LARGEST_EXACT_INTEGER &&
+        isfinite(json_number_or(value, 0)))
+        buf_printf(&text, "%.16e", json_number_or(value, 0)); /* digits alone would be a string */
+    else
+        json_write(&text, value);
 
     /* YAML 1.1 reads 1e-05 as a string, and 1.0e-05 as a number. */
     const char *spelling = buf_text(&text);
