@@ -46,6 +46,8 @@ bool deployment_sizes_read(const struct json *deployment, struct deployment_size
     struct deployment_sizes sizes = {json_int_or(json_at(deployment, "spec.replicas"), 0), 0,
                                      UNLIMITED};
 
+    if (sizes.replicas < 0)
+        return error_set(err, ERROR_INVALID, "spec.replicas: is negative");
     if (!size_read(deployment, PREFIX_GROUP_SIZE "min-size", &sizes.min, err) ||
         !size_read(deployment, PREFIX_GROUP_SIZE "max-size", &sizes.max, err))
         return false;
