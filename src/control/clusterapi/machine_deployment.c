@@ -170,7 +170,7 @@ static void advance(struct deployment_pass *d, struct capi_objects machines, boo
 
 static int64_t reconcile(struct capi_pass *pass)
 {
-    if (!capi_begin(pass, FINALIZER) || children_default_replicas(pass->object))
+    if (!children_begin(pass, FINALIZER))
         return NEVER_MS;
 
     struct deployment_pass d = {pass, pass->original};

@@ -176,7 +176,7 @@ static const char *settle_owner(struct set_pass *s)
 
 static int64_t reconcile(struct capi_pass *pass)
 {
-    if (!capi_begin(pass, FINALIZER) || children_default_replicas(pass->object))
+    if (!children_begin(pass, FINALIZER))
         return NEVER_MS;
 
     struct set_pass s = {

@@ -114,7 +114,7 @@ const char *children_check(struct arena *arena, const struct json *parent)
     return NULL;
 }
 
-bool children_default_replicas(struct json *parent)
+static bool default_replicas(struct json *parent)
 {
     const char *least_text = capi_annotation(parent, SIZE_ANNOTATION "min-size");
     const char *most_text = capi_annotation(parent, SIZE_ANNOTATION "max-size");
@@ -299,6 +299,14 @@ bool children_confirm(struct capi_pass *pass, struct children *children, struct 
     children->again_ms = pass->now_ms + (failed ? AFTER_FAILURE_MS : AFTER_MISMATCH_MS);
     *next_ms = MIN(*next_ms, children->again_ms);
     return false;
+}
+
+bool children_begin(struct capi_pass *pass, const char *finalizer)
+{
+    if (!pass->cluster && capi_is_deleting(pass->object) && !capi_is_paused(NULL, pass->object) &&
+        !json_at(pass->object, "status.observedGeneration"))
+        capi_set_finalizer(pass->object, finalizer, false);
+    return capi_begin(pass, finalizer) && !default_replicas(pass->object);
 }
 
 void children_finalize(struct capi_pass *pass, struct children *children,

@@ -36,8 +36,9 @@ const char *children_selector_text(struct arena *arena, const struct json *selec
 /* Why the parent's spec.replicas or spec.selector cannot be acted on, or NULL. */
 const char *children_check(struct arena *arena, const struct json *parent);
 
-/* Fills in a missing spec.replicas, which /scale needs. True if it did. */
-bool children_default_replicas(struct json *parent);
+/* capi_begin for a parent. It also fills in a missing spec.replicas, which /scale needs, and lets a
+ * deleted parent go that has never had a Cluster. False ends the pass. */
+bool children_begin(struct capi_pass *pass, const char *finalizer);
 
 /* Those that `parent` controls; Machines must also match its selector. */
 struct capi_objects children_list(const struct capi_view *view, enum capi_kind kind,

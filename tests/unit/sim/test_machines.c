@@ -218,6 +218,19 @@ static void a_machine_that_comes_back_after_its_cluster_goes_too(struct run *run
     AWAIT(run, !first(run, "machines"));
 }
 
+static void what_never_had_a_cluster_can_be_deleted(struct run *run)
+{
+    static const char *const kinds[][2] = {{"MachineDeployment", "machinedeployments"},
+                                           {"MachineSet", "machinesets"}};
+
+    for (size_t i = 0; i < LENGTH(kinds); i++) {
+        metal_apply(&run->metal, kinds[i][0], "stray", "", "clusterName: missing, replicas: 1");
+        pass(run, 10);
+        testbed_delete(run->bed, kinds[i][1], "default/stray");
+        AWAIT(run, !first(run, kinds[i][1]));
+    }
+}
+
 static void a_machine_that_has_run_is_kept_without_its_infrastructure(struct run *run)
 {
     metal_add_deployment(&run->metal, "workers", "small", 1);
@@ -318,6 +331,7 @@ int main(void)
         STORY(min_ready_seconds_hold_a_rollout_back),
         STORY(a_machine_that_a_late_request_brings_back_is_replaced),
         STORY(a_machine_that_comes_back_after_its_cluster_goes_too),
+        STORY(what_never_had_a_cluster_can_be_deleted),
         STORY(a_machine_that_has_run_is_kept_without_its_infrastructure),
         STORY(infrastructure_is_not_deleted_on_a_view_without_its_provider_id),
         STORY(a_clock_that_jumps_cuts_no_drain_short),

@@ -244,6 +244,10 @@ static bool settled(struct sim_world *world, void *state, struct error *err)
                 break;
             if (text_equal(needs[i][0], "nodes") && joined_too_late(world, object))
                 continue;
+            /* One whose Cluster went before tenon had seen it waits for another. */
+            if (text_equal(needs[i][0], DEPLOYMENTS) && !is_deleting(object) && text_empty(name) &&
+                !world_get_capi(world, "clusters", "main"))
+                continue;
             if (is_own(object) &&
                 (is_deleting(object) || !world_get_capi(world, needs[i][1], name)))
                 return error_set(err, ERROR_FAILED, "%s/%s is left over", needs[i][0],
@@ -251,7 +255,8 @@ static bool settled(struct sim_world *world, void *state, struct error *err)
         }
     }
     EACH_OBJECT(deployment, world, DEPLOYMENTS, &arena)
-        if (!deployment_settled(world, deployment, err))
+        if (world_get_capi(world, "clusters", "main") &&
+            !deployment_settled(world, deployment, err))
             return false;
     return true;
 }

@@ -28,6 +28,7 @@ static void every_check_holds_in_rare_cases(void **state)
 {
     static const uint64_t seeds[] = {
         21421, /* a Node joins just after its machine was terminated */
+        29729, /* a Cluster is deleted before tenon has seen it */
         29983, /* a Machine is deleted before the watch shows its provider ID */
     };
 
