@@ -68,9 +68,11 @@ static void add_type(struct maker *maker, const struct ec2_spec *spec)
                   count);
 }
 
-struct catalog *ec2_catalog_new(struct interner *interner, const char *key,
-                                const struct ec2_class *class, struct ec2_specs specs,
-                                const struct ec2_market *market)
+/* Offers each of `specs` that has a price and can run the class's system. `key` is the class's
+ * class_ref key. The caller gets the one reference. */
+static struct catalog *ec2_catalog_new(struct interner *interner, const char *key,
+                                       const struct ec2_class *class, struct ec2_specs specs,
+                                       const struct ec2_market *market)
 {
     struct maker maker = {0};
 

@@ -30,12 +30,6 @@ struct ec2_market {
 /* A share of a price, rounded so that it prints well. */
 double ec2_price_share(double price, double share);
 
-/* Offers each of `specs` that has a price and can run the class's system. `key` is the class's
- * class_ref key. The caller gets the one reference. */
-struct catalog *ec2_catalog_new(struct interner *interner, const char *key,
-                                const struct ec2_class *class, struct ec2_specs specs,
-                                const struct ec2_market *market);
-
 /* The same from the built-in table, for a whole EC2NodeClass or, with NULL, AL2023's defaults.
  * Returns NULL on an error, which names the class's field. */
 MUST_CHECK struct catalog *ec2_catalog_builtin(struct interner *interner, const char *key,

@@ -5,7 +5,6 @@
 #include "model/catalog.h"
 
 #define KWOK_GROUP "karpenter.kwok.sh"
-#define KWOK_CLASS_KIND "KWOKNodeClass"
 
 /* `types` is the array of an instance types file, or NULL for the 144 default types. `key` is the
  * class's class_ref key. The caller gets the one reference; on an error, NULL. */

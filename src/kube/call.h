@@ -40,7 +40,7 @@ struct kube_request {
 
     /* Preconditions of an update, patch or delete. One that fails gives ERROR_CONFLICT.
      * The server ignores `uid` in a merge patch of a custom resource's status: send
-     * `resource_version` too, or use kube_patch_retrying. */
+     * `resource_version` too. */
     const char *uid;
     const char *resource_version;
 
@@ -90,17 +90,6 @@ struct operation *kube_evict(struct kube_cluster *cluster, const char *namespace
 
 struct operation *kube_bind(struct kube_cluster *cluster, const char *namespace, const char *name,
                             const char *uid, const char *node, kube_reply_fn *done, void *context);
-
-/* Returns a patch for `current`, which the caller frees, or NULL if nothing needs to change. */
-typedef struct json *kube_patch_fn(void *context, const struct json *current);
-
-/* Reads the object, builds a patch of kind `request->verb` and sends it on condition that the
- * object is unchanged; starts over, a few times, if it has changed. With `request->uid`, another
- * object of that name gives ERROR_NOT_FOUND. With `request->body`, that patch is tried first,
- * under `request->resource_version`, which saves the read while the cache is current. */
-struct operation *kube_patch_retrying(struct kube_cluster *cluster,
-                                      const struct kube_request *request, kube_patch_fn *build,
-                                      kube_reply_fn *done, void *context);
 
 /* For informers: a list or watch whose successful body goes to `data` in pieces, of which the
  * first may be empty. `timeout_ms` limits silence. A stream that breaks is not sent again. */

@@ -146,10 +146,3 @@ size_t kube_store_count(const struct kube_store *store)
 {
     return map_count(&store->objects);
 }
-
-const struct json *kube_store_next(const struct kube_store *store, uint32_t *cursor)
-{
-    const struct map_entry *entry = table_next(&store->objects.table, cursor);
-
-    return entry ? ((const struct stored *)entry->value)->object : NULL;
-}

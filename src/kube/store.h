@@ -30,6 +30,3 @@ const struct kube_informer *kube_store_informer(const struct kube_store *store);
 /* Valid until control returns to the loop. NULL if absent. */
 const struct json *kube_store_get(const struct kube_store *store, const char *key);
 size_t kube_store_count(const struct kube_store *store);
-
-/* The next object from `*cursor` (start at 0), or NULL. */
-const struct json *kube_store_next(const struct kube_store *store, uint32_t *cursor);

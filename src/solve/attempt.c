@@ -117,7 +117,7 @@ struct site *attempt_real_site(struct round *round, struct batch *batch, struct 
     return batch->must_spread ? NULL : site;
 }
 
-void attempt_list_openings(struct round *round, struct attempt *attempt)
+static void attempt_list_openings(struct round *round, struct attempt *attempt)
 {
     if (attempt->has_openings)
         return;

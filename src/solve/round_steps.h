@@ -40,8 +40,6 @@ void attempts_rewind(struct round *round, struct batch *batch);
 /* A real site that takes the batch's next pod, or NULL. */
 struct site *attempt_real_site(struct round *round, struct batch *batch, struct attempt *attempt);
 
-void attempt_list_openings(struct round *round, struct attempt *attempt);
-
 /* The best opening that the topology allows now, or NULL. */
 struct opening *attempt_opening(struct round *round, struct attempt *attempt);
 

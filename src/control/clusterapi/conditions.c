@@ -69,7 +69,9 @@ struct capi_condition capi_provider_condition(const struct json *object, const c
     return read_preferring(object, CAPI_CONDITIONS.v1beta1, type);
 }
 
-struct capi_condition capi_provider_legacy_condition(const struct json *object, const char *type)
+/* From status.deprecated.v1beta1.conditions if it has them, else status.conditions. */
+static struct capi_condition capi_provider_legacy_condition(const struct json *object,
+                                                            const char *type)
 {
     return read_preferring(object, CAPI_LEGACY_CONDITIONS.v1beta2, type);
 }

@@ -24,9 +24,6 @@ struct capi_condition capi_legacy_condition(const struct json *object, const cha
 /* Of a provider's object: from status.v1beta2.conditions if it has them, else status.conditions. */
 struct capi_condition capi_provider_condition(const struct json *object, const char *type);
 
-/* From status.deprecated.v1beta1.conditions if it has them, else status.conditions. */
-struct capi_condition capi_provider_legacy_condition(const struct json *object, const char *type);
-
 void capi_set_condition(const struct capi_pass *pass, struct json *object, const char *type,
                         enum condition_status status, const char *reason, const char *message);
 void capi_remove_condition(struct json *object, const char *type);

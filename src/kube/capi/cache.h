@@ -77,7 +77,7 @@ struct capi_objects {
     uint32_t capacity;
 };
 
-/* NULL if it is not in the cache, which does not prove it gone: see capi_find. */
+/* NULL if it is not in the cache, which does not prove it gone: see capi_resolve. */
 const struct json *capi_get(const struct capi_view *view, enum capi_kind kind,
                             const char *namespace, const char *name);
 
@@ -114,12 +114,9 @@ struct capi_found {
     const char *message; /* for a condition: names the object and the problem; "" if found */
 };
 
-/* capi_get, but it asks the server about an object that is not in the cache. */
-struct capi_found capi_find(const struct capi_view *view, enum capi_kind kind,
-                            const char *namespace, const char *name);
-
-/* capi_find for the object behind a reference of either version, from an object in `namespace`.
- * Its kind is followed from then on, in the version that its CRD's contract label names. */
+/* The object behind a reference of either version, from an object in `namespace`. Unlike capi_get,
+ * it asks the server about one that is not in the cache. Its kind is followed from then on, in the
+ * version that its CRD's contract label names. */
 struct capi_found capi_resolve(const struct capi_view *view, const char *namespace,
                                const struct json *reference);
 

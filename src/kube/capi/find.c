@@ -136,8 +136,8 @@ static struct capi_found look_up(const struct capi_view *view, struct source *so
                : unread(view, kind, name, inquiry->failure);
 }
 
-struct capi_found capi_find(const struct capi_view *view, enum capi_kind kind,
-                            const char *namespace, const char *name)
+static struct capi_found find_and_note(const struct capi_view *view, enum capi_kind kind,
+                                       const char *namespace, const char *name)
 {
     struct source *source = view->cache->sources.items[kind];
     struct capi_found found = look_up(view, source, namespace, name ? name : "");
@@ -184,7 +184,7 @@ struct capi_found capi_resolve(const struct capi_view *view, const char *namespa
                                     "/v1beta2 or " CAPI_GROUP
                                     "/v1beta1 that lists a served version",
                                     definition->plural, group));
-    return capi_find(view, source->kind, namespace, name);
+    return find_and_note(view, source->kind, namespace, name);
 }
 
 struct capi_found capi_resolve_unlabelled(const struct capi_view *view, const char *namespace,

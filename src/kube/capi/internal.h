@@ -88,7 +88,6 @@ void source_follow(struct source *source);
 void source_clear(struct source *source);
 void source_free(struct source *source);
 bool source_synced(const struct source *source);
-void source_wake(const struct source *source);
 
 /* Take in a reply: an object, or the news that the one of this UID has gone. */
 void source_learn(struct source *source, const struct json *object);

@@ -238,11 +238,6 @@ bool capi_set_owner(struct json *object, const struct json *owner, bool controll
     return true;
 }
 
-void capi_remove_owner(struct json *object, const struct json *owner)
-{
-    json_free(json_detach(owners_of(object), find_owner(object, owner)));
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the parser allows. */
 struct json *capi_diff(const struct json *before, const struct json *after)
 {

@@ -58,7 +58,6 @@ bool capi_is_owned_by(const struct json *object, const struct json *owner);
 /* Adds the reference, or brings it up to date; one that controls is never demoted. Returns false,
  * and changes nothing, if `controller` is asked for and another object controls this one. */
 bool capi_set_owner(struct json *object, const struct json *owner, bool controller);
-void capi_remove_owner(struct json *object, const struct json *owner);
 
 /* The least merge patch that turns one object into another, or NULL if they are alike. */
 struct json *capi_diff(const struct json *before, const struct json *after);

@@ -195,7 +195,7 @@ static void sweep(struct source *source, int64_t version)
     source->buried = (struct map){0};
 }
 
-void source_wake(const struct source *source)
+static void source_wake(const struct source *source)
 {
     SCOPED_ARENA(arena);
 

@@ -372,7 +372,7 @@ static void show_node(struct picture *picture, struct node_info *info, const str
     info->site.labels = node ? node->meta.labels : NULL;
     info->site.taints = node ? node->taints : (struct taints){0};
     info->zone = site_label(&info->site, KNOWN(LABEL_ZONE));
-    info->node_stamp = info->pods_stamp = ++picture->clock;
+    info->pods_stamp = ++picture->clock;
 }
 
 static void tell_of_node(const struct picture *picture, const struct node_info *info,

@@ -28,8 +28,7 @@ struct node_info {
     VEC(const struct pod *) nominees; /* room is held for them against equal or lower priorities */
     VEC(uint32_t) holds;              /* how often each nominee has been asked for */
     int32_t least_priority;           /* none of `pods` has a lower one */
-    uint64_t node_stamp;              /* differs after any change to `node`; never reused */
-    uint64_t pods_stamp;              /* the same for `node` or `pods` */
+    uint64_t pods_stamp;              /* new after any change to `node` or `pods`; never reused */
 };
 
 /* One resource on every node, by slot. */

@@ -157,34 +157,6 @@ static void the_gate_is_checked_as_a_write_leaves(void **state)
     assert_int_equal(script->reply.error.kind, ERROR_READ_ONLY);
 }
 
-static struct json *build_patch(void *context, const struct json *current)
-{
-    return json_copy(json_get(current, "wanted"));
-}
-
-static void a_patch_is_rebuilt_after_a_conflict(void **state)
-{
-    struct script *script = *state;
-    AUTO_CALL call = kube_patch_retrying(
-        script->cluster,
-        &(struct kube_request){KUBE_MERGE_PATCH, &KUBE_NODES, NULL, "n", .uid = "u"}, build_patch,
-        script_note_reply, script);
-
-    script_answer(script, script_expect(script, "GET"), 200,
-                  "{'metadata':{'uid':'u','resourceVersion':'1'},'wanted':{'a':1}}");
-    script_answer(script, script_expect(script, "PATCH"), 409, "{}");
-    script_answer(script, script_expect(script, "GET"), 200,
-                  "{'metadata':{'uid':'u','resourceVersion':'2'},'wanted':{'a':2}}");
-
-    struct fake_exchange *patch = script_expect(script, "PATCH");
-
-    assert_body_has(patch, "{'a':2,'metadata':{'uid':'u','resourceVersion':'2'}}");
-    script_answer(script, patch, 409, "{}");
-    script_answer(script, script_expect(script, "GET"), 200, "{'metadata':{'uid':'other'}}");
-    assert_int_equal(script->reply.error.kind, ERROR_NOT_FOUND);
-    assert_int_equal(script->replies, 1);
-}
-
 /* Prints token-1, token-2, ..., each good for ten minutes. */
 static bool run_plugin(void *context, const struct process_request *request, struct buf *output,
                        struct error *err)
@@ -380,7 +352,6 @@ int main(void)
         SCRIPTED_TEST(throttling_is_waited_out_except_by_evictions),
         SCRIPTED_TEST(leases_skip_the_rate_limit_and_events_come_last),
         SCRIPTED_TEST(the_gate_is_checked_as_a_write_leaves),
-        SCRIPTED_TEST(a_patch_is_rebuilt_after_a_conflict),
         SCRIPTED_TEST(a_plugin_runs_again_after_a_401_and_on_expiry),
         SCRIPTED_TEST(a_missing_plugin_gives_its_hint),
         SCRIPTED_TEST(repeated_events_are_folded),

@@ -74,7 +74,8 @@ struct api_result api_patch(struct api_store *store, struct api_key key, const s
     return api_store_update_take(store, key, next, scope);
 }
 
-bool api_budget_covers(const struct json *budget, const struct json *pod)
+/* Whether a PodDisruptionBudget selects the pod. */
+static bool api_budget_covers(const struct json *budget, const struct json *pod)
 {
     SCOPED_ARENA(arena);
     const struct json *labels = json_at(budget, "spec.selector");

@@ -7,9 +7,6 @@
 struct api_result api_patch(struct api_store *store, struct api_key key, const struct json *patch,
                             bool strategic, enum api_scope scope);
 
-/* Whether a PodDisruptionBudget selects the pod. */
-bool api_budget_covers(const struct json *budget, const struct json *pod);
-
 /* Budgets are believed as their status stands; one without observedGeneration is up to date. An
  * eviction that spends one lists its pod in status.disruptedPods. */
 struct api_result api_evict(struct api_store *store, struct api_key pod,

@@ -143,7 +143,7 @@ static void meet(struct faults *faults, struct fake_exchange *exchange, struct a
     }
 }
 
-void faults_serve(void *context, struct fake_exchange *exchange)
+static void faults_serve(void *context, struct fake_exchange *exchange)
 {
     struct faults *faults = context;
     struct api_request *request = api_request_new(exchange);

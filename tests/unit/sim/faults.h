@@ -62,9 +62,6 @@ struct faults {
 struct faults *faults_new(struct fake_platform *fake, struct api_server *server, uint64_t seed);
 void faults_free(struct faults *faults);
 
-/* A fake_serve_fn whose context is the faults, for clients on other platforms. */
-void faults_serve(void *context, struct fake_exchange *exchange);
-
 /* For this long, the client with this User-Agent hears nothing new, and its requests are lost. */
 void faults_partition(struct faults *faults, const char *agent, int64_t duration_ms);
 

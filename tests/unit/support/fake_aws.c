@@ -143,7 +143,7 @@ void fake_aws_free(struct fake_aws *aws)
     free(aws);
 }
 
-const char *fake_aws_getenv(void *aws, const char *name)
+static const char *fake_aws_getenv(void *aws, const char *name)
 {
     return json_string(json_get(((struct fake_aws *)aws)->environment, name));
 }

@@ -32,8 +32,7 @@ void fake_aws_free(struct fake_aws *aws);
  */
 bool fake_aws_serve(struct fake_aws *aws, struct fake_exchange *exchange);
 
-/* struct aws_client_options' getenv, with the fake as context; and a client that uses it. */
-const char *fake_aws_getenv(void *aws, const char *name);
+/* Options that take their environment from the fake, and a client that has them. */
 struct aws_client_options fake_aws_options(struct fake_aws *aws);
 struct aws_client *fake_aws_client(struct fake_aws *aws);
 

@@ -36,9 +36,6 @@ struct boot_input {
  *   ERROR_NOT_READY  a fact of the cluster that the family needs is not known yet */
 MUST_CHECK struct json *boot_template_data(const struct boot_input *input, struct error *err);
 
-/* Appends the user data, not yet in base64. Errors are those of boot_template_data. */
-MUST_CHECK bool boot_user_data(const struct boot_input *input, struct buf *out, struct error *err);
-
 /* Whether the error says that the user data is over AWS_USER_DATA_MAX_BYTES. */
 bool boot_error_is_size_limit(const struct error *err);
 

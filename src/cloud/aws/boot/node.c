@@ -199,11 +199,3 @@ bool boot_write_node(const struct boot_node *node, struct buf *out, struct error
     buf_add(out, text.data, text.length);
     return true;
 }
-
-bool boot_user_data(const struct boot_input *input, struct buf *out, struct error *err)
-{
-    SCOPED_ARENA(arena);
-    struct boot_node node;
-
-    return boot_node_read(input, &arena, &node, err) && boot_write_node(&node, out, err);
-}

@@ -24,9 +24,6 @@ void aws_market_class_resolved(struct aws_market *market, struct aws_class *clas
 /* `key` is the class's `meta.name`. */
 void aws_market_class_removed(struct aws_market *market, const char *key);
 
-/* NULL if the type is unknown. Do not keep it across a callback. */
-const struct ec2_spec *aws_market_spec(const struct aws_market *market, const char *type);
-
 /* These set something aside for SHORTAGE_MS. Follow one or more with aws_market_publish. */
 void aws_market_lacks_offering(struct aws_market *market, const char *type, const char *zone,
                                const char *capacity_type);
