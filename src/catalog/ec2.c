@@ -68,8 +68,7 @@ static void add_type(struct maker *maker, const struct ec2_spec *spec)
                   count);
 }
 
-/* Offers each of `specs` that has a price and can run the class's system. `key` is the class's
- * class_ref key. The caller gets the one reference. */
+/* Offers each of `specs` that has a price and can run the class's system. */
 static struct catalog *ec2_catalog_new(struct interner *interner, const char *key,
                                        const struct ec2_class *class, struct ec2_specs specs,
                                        const struct ec2_market *market)

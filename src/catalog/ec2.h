@@ -30,8 +30,9 @@ struct ec2_market {
 /* A share of a price, rounded so that it prints well. */
 double ec2_price_share(double price, double share);
 
-/* The same from the built-in table, for a whole EC2NodeClass or, with NULL, AL2023's defaults.
- * Returns NULL on an error, which names the class's field. */
+/* Offers the built-in table's types for a whole EC2NodeClass or, with NULL, AL2023's defaults.
+ * `key` is the class's class_ref key. The caller gets the one reference, or NULL on an error, which
+ * names the class's field. */
 MUST_CHECK struct catalog *ec2_catalog_builtin(struct interner *interner, const char *key,
                                                const struct json *class_object,
                                                const struct ec2_market *market, struct error *err);

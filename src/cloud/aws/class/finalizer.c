@@ -1,6 +1,6 @@
 /* A deleted class waits for its NodeClaims, and then takes its templates and profiles with it. */
 #include "base/text.h"
-#include "cloud/aws/class/census.h"
+#include "cloud/aws/census.h"
 #include "cloud/aws/class/entry.h"
 #include "cloud/aws/class/sweep.h"
 #include "cloud/aws/launch/templates.h"

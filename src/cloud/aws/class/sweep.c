@@ -3,7 +3,7 @@
 #include "cloud/aws/class/sweep.h"
 
 #include "base/text.h"
-#include "cloud/aws/class/census.h"
+#include "cloud/aws/census.h"
 #include "cloud/aws/class/entry.h"
 #include "cloud/aws/class/profile.h"
 

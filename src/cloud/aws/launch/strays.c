@@ -8,7 +8,7 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "catalog/ec2_spec.h"
-#include "cloud/aws/class/census.h"
+#include "cloud/aws/census.h"
 #include "cloud/aws/launch/receipt.h"
 #include "model/names.h"
 

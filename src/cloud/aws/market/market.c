@@ -328,7 +328,7 @@ void aws_market_class_removed(struct aws_market *market, const char *key)
     shelf_free(map_remove(&market->shelves, key));
 }
 
-/* NULL if the type is unknown. Do not keep it across a callback. */
+/* NULL if the type is unknown. */
 static const struct ec2_spec *aws_market_spec(const struct aws_market *market, const char *type)
 {
     const struct aws_type *found = map_get(listings_types(market->listings), type);

@@ -1,9 +1,8 @@
 /* An informer, ended after its first list, reads any number of claims in pages. */
-#include "cloud/aws/class/census.h"
+#include "cloud/aws/census.h"
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "cloud/aws/class/inquiry.h"
 #include "kube/informer.h"
 
 struct counter {
@@ -31,18 +30,20 @@ static void counter_free(struct operation *operation)
 static void count_claim(void *context, enum kube_change change, struct json *claim)
 {
     struct counter *counter = context;
-    const char *class = text_at(claim, "spec.nodeClassRef.name");
+    const char *class = json_string_or(json_at(claim, "spec.nodeClassRef.name"), "");
+    const char *kind = json_string_or(json_at(claim, "spec.nodeClassRef.kind"), "");
+    const char *provider_id = json_string_or(json_at(claim, "status.providerID"), "");
     const char *profile =
         json_string(json_get(json_at(claim, "metadata.annotations"), ANNOTATION_INSTANCE_PROFILE));
 
     (void)change;
-    if (!text_equal(text_at(claim, "spec.nodeClassRef.kind"), KUBE_EC2_NODE_CLASSES.kind))
+    if (!text_equal(kind, KUBE_EC2_NODE_CLASSES.kind))
         return;
 
     char *name = arena_strdup(&counter->arena, kube_metadata(claim, "name"));
 
     map_put(&counter->census.by_class, class, name);
-    map_put(&counter->census.by_provider_id, text_at(claim, "status.providerID"), name);
+    map_put(&counter->census.by_provider_id, provider_id, name);
     if (text_empty(profile))
         map_put(&counter->census.unannotated, class, name);
     else
