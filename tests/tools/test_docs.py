@@ -1,4 +1,4 @@
-"""The manual holds together: no page is blank or unlisted, and every link leads somewhere."""
+"""The manual holds together: no page is blank or unlisted, and links and paths lead somewhere."""
 
 import re
 
@@ -13,7 +13,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def prose(page):
-    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text(), flags=re.M | re.S)
 
 
 def anchors(page):
@@ -42,6 +42,13 @@ def test_a_page_has_a_title_and_text(page):
 @each_page
 def test_links_lead_somewhere(page):
     assert [link for link in local_links(page) if not leads_somewhere(page, link)] == []
+
+
+def test_the_paths_that_contributors_are_sent_to_exist():
+    text = prose(ROOT / "CONTRIBUTING.md")
+    paths = re.findall(r"`([\w.-]+(?:/[\w.-]+)+)`", text)
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
 def test_the_readme_lists_every_page():
