@@ -84,6 +84,7 @@ void candidacy_hold_adopted(struct candidacy *candidacy, enum adopted_hold hold)
 /* For estimates: a budget for Underutilized that ever has room, has room for all nodes. */
 void candidacy_widen_budgets(struct candidacy *candidacy);
 
+struct pdb_index *candidacy_pdbs(struct candidacy *candidacy);
 struct pool_budget candidacy_pool_budget(struct candidacy *candidacy, const struct node_pool *pool);
 
 /* How many more of the pool's nodes may start to be disrupted now. */

@@ -154,6 +154,11 @@ void candidacy_turn_off_repair(struct candidacy *candidacy)
     candidacy->repair_is_off = true;
 }
 
+struct pdb_index *candidacy_pdbs(struct candidacy *candidacy)
+{
+    return candidacy->pdbs;
+}
+
 struct pool_budget candidacy_pool_budget(struct candidacy *candidacy, const struct node_pool *pool)
 {
     const struct pool_facts *facts = map_get(candidacy->pools, pool->meta.name);
