@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "kube/capi/object.h"
 
-const struct kube_resource KUBE_CUSTOM_RESOURCE_DEFINITIONS = {
+static const struct kube_resource KUBE_CUSTOM_RESOURCE_DEFINITIONS = {
     "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition"};
 
 struct entry {

@@ -18,8 +18,6 @@ struct capi_definition {
 
 struct capi_definitions;
 
-extern const struct kube_resource KUBE_CUSTOM_RESOURCE_DEFINITIONS;
-
 struct capi_definitions_handler {
     void (*changed)(void *context, const char *group, const char *kind);
     void (*listed)(void *context);
