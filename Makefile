@@ -54,6 +54,7 @@ test: asan all
 	$(PYTHON) -m tools.localcluster --install
 	$(HELM) version --short
 	-$(PYTHON) -m tools.moto
+	-$(PYTHON) -m tools.prometheus
 	ctest --test-dir build/asan --parallel $(JOBS) --output-on-failure --timeout 300
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
 

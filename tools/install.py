@@ -43,10 +43,15 @@ def go_architecture() -> str:
     return {"x86_64": "amd64", "aarch64": "arm64"}.get(machine, machine)
 
 
-def ensure(bundle: Bundle) -> Path:
-    """Return the folder that holds the bundle's programs, installing them first if need be."""
+def cache_folder() -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tenon"
     cache.mkdir(parents=True, exist_ok=True)
+    return cache
+
+
+def ensure(bundle: Bundle) -> Path:
+    """Return the folder that holds the bundle's programs, installing them first if need be."""
+    cache = cache_folder()
     prefix = cache / bundle.name
     # Written last, so that an interrupted installation is begun again.
     marker = prefix / ".complete"
