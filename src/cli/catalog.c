@@ -105,7 +105,7 @@ static bool print_catalog(const struct catalog_options *options, const struct ca
 {
     SCOPED_ARENA(arena);
     SCOPED_BUF(out);
-    struct page page = {&out, &arena, command_output_width(), options->format == REPORT_WIDE};
+    struct page page = {&out, &arena, command_screen(), options->format == REPORT_WIDE};
     double discount = options->input.prices.spot_discount;
     struct catalog selection = *catalog;
     VEC(struct instance_type) types = {0};

@@ -3,38 +3,41 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/complete.h"
 #include "cli/input.h"
-#include "report/terminal.h"
+#include "cli/progress.h"
+#include "cli/screen.h"
 
 #define EXIT_USAGE 2
 
 bool command_print(const struct buf *text, struct error *err)
 {
+    if (isatty(STDOUT_FILENO))
+        progress_clear();
     if (fwrite(buf_text(text), 1, text->length, stdout) == text->length && fflush(stdout) == 0)
         return true;
     return error_set(err, ERROR_FAILED, "standard output: %s", strerror(errno));
 }
 
-size_t command_output_width(void)
+struct screen command_screen(void)
 {
-    struct winsize size = {0};
-
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col
-                                                                       : TERMINAL_DEFAULT_WIDTH;
+    return screen_of(STDOUT_FILENO);
 }
 
 void command_complain(const char *prefix, const char *message)
 {
     SCOPED_BUF(safe);
+    enum tone tone = text_equal(prefix, "warning") ? TONE_CAUTION : TONE_BAD;
 
+    terminal_add_toned(&safe, prefix, tone, screen_of(STDERR_FILENO));
+    buf_add_text(&safe, ": ");
     terminal_add(&safe, message);
-    fprintf(stderr, "%s: %s\n", prefix, buf_text(&safe));
+    progress_clear();
+    fprintf(stderr, "%s\n", buf_text(&safe));
 }
 
 static bool print_version(const void *options, struct flag_list operands, struct error *err)

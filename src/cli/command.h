@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/flags.h"
+#include "report/terminal.h"
 
 struct command {
     const char *name;
@@ -56,8 +57,8 @@ int command_main(const char *path, char *const *arguments, char *const *environm
 /* Writes to standard output, failing if any of it is lost. */
 MUST_CHECK bool command_print(const struct buf *text, struct error *err);
 
-/* The columns of the terminal on standard output, or a default. */
-size_t command_output_width(void);
+/* What standard output can show. */
+struct screen command_screen(void);
 
 /* Writes "prefix: message" to standard error, with control characters made harmless. */
 void command_complain(const char *prefix, const char *message);

@@ -128,7 +128,7 @@ static bool run_explain_nodes(const struct planning_options *options, const char
         .hosts = {snapshot->hosts.items, snapshot->hosts.count},
         .pools = snapshot->objects[KIND_NODE_POOL],
         .plan = &planning.report.disruptions,
-        .width = planning.report.width,
+        .screen = planning.report.screen,
         .statics = planning.report.plan->statics,
     };
 

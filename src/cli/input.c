@@ -6,6 +6,7 @@
 #include "base/time.h"
 #include "catalog/file.h"
 #include "cli/command.h"
+#include "cli/progress.h"
 #include "sync/live.h"
 
 #define SPELLING(number) #number
@@ -119,12 +120,14 @@ bool input_load(struct input *input, const struct input_options *options, struct
         .kwok_types = input->catalogs.kwok_types,
         .catalog = input->catalogs.file,
         .warn = input_warn,
+        .progress = progress_show,
         .gated_off = GATED_KINDS & ~options->gated_on,
     };
     struct files *files = files_new(input->state, &files_options);
     bool ok = add_objects(files, options, &input->surroundings, err) && files_finish(files, err);
 
     files_free(files);
+    progress_clear();
     if (!ok && !options->paths.count && !options->live && err->kind != ERROR_DENIED) {
         struct error cause = *err;
 

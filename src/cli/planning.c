@@ -64,7 +64,7 @@ void planning_solve(struct planning *planning, const struct planning_options *op
     report->plan = solver_plan(planning->snapshot, &planning->solve, &planning->arena);
     report->solve_seconds = monotonic_seconds() - started;
     report->spot_discount = options->input.prices.spot_discount;
-    report->width = command_output_width();
+    report->screen = command_screen();
 }
 
 static bool price_is_assumed(const struct planning *planning, const struct node_pool *pool,

@@ -1,6 +1,7 @@
 /* `tenon snapshot`: a cluster as a file for -f. Each object is printed as it arrives. */
 #include "cli/command.h"
 #include "cli/input.h"
+#include "cli/progress.h"
 #include "codec/yaml.h"
 #include "sync/live.h"
 #include "sync/redact.h"
@@ -76,11 +77,16 @@ static bool run_snapshot(const void *context, struct flag_list operands, struct 
         kube_config_environment(options->cluster.kubeconfig, options->cluster.context);
     SCOPED_BUF(out);
     struct printer printer = {&out, options->format == SNAPSHOT_JSON};
+    struct live_reader reader = {print_object, input_warn, &printer, .progress = progress_show};
 
     (void)operands;
     if (printer.json)
         buf_add_text(&out, "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[");
-    if (!live_read(&sources, &(struct live_reader){print_object, input_warn, &printer}, err)) {
+
+    bool complete = live_read(&sources, &reader, err);
+
+    progress_clear();
+    if (!complete) {
         spoil(&printer);
         return false;
     }

@@ -14,7 +14,7 @@ struct nodes_report {
     struct candidacy *candidacy;
     enum adopted_hold run_hold; /* candidates that it covers are marked */
     const struct disruption_plan *plan;
-    size_t width; /* of the terminal */
+    struct screen screen;
     struct static_steps statics;
 };
 

@@ -147,33 +147,40 @@ static struct json *document(const struct writer *w)
     return json;
 }
 
+static void write_method(const struct page *page, const char *name, bool candidate)
+{
+    buf_printf(page->out, "  %s: ", name);
+    terminal_add_toned(page->out, candidate ? "candidate" : "blocked",
+                       candidate ? TONE_GOOD : TONE_PLAIN, page->screen);
+    buf_add_char(page->out, '\n');
+}
+
 static void write_detail(const struct writer *w, const struct page *page, const struct host *host)
 {
     SCOPED_ARENA(scratch);
     const struct node_pool *pool = candidacy_pool(w->report->candidacy, host);
 
-    page_say(page, "%s, %s%s, with %s", host_name(host), pool ? "of pool " : "of no pool",
-             pool ? pool->meta.name : "", page_count(page, host->pods.count, "pod"));
+    page_say_toned(page, TONE_STRONG, "%s, %s%s, with %s", host_name(host),
+                   pool ? "of pool " : "of no pool", pool ? pool->meta.name : "",
+                   page_count(page, host->pods.count, "pod"));
     if (scale_down(w, host)) {
-        buf_add_text(page->out, "  scale-down: candidate\n");
-        terminal_wrap(page->out, scale_down(w, host), 4, page->width);
+        write_method(page, "scale-down", true);
+        page_indent(page, TONE_PLAIN, scale_down(w, host));
     }
     for (enum disruption_method method = 0; method < METHOD_COUNT; method++) {
         struct ruling verdict = judge(w, host, method, &scratch);
 
-        buf_printf(page->out, "  %s: %s\n", disruption_method_name(method),
-                   verdict.outcome ? "candidate" : "blocked");
+        write_method(page, disruption_method_name(method), verdict.outcome != NULL);
         if (verdict.outcome)
-            terminal_wrap(page->out, verdict.outcome, 4, page->width);
+            page_indent(page, TONE_PLAIN, verdict.outcome);
         if (verdict.held_back)
-            terminal_wrap(page->out, "Adopted: " HELD_BACK_NOTE, 4, page->width);
+            page_indent(page, TONE_PLAIN, "Adopted: " HELD_BACK_NOTE);
         VEC_EACH(blocker, &verdict.blockers)
-            terminal_wrap(
-                page->out,
+            page_indent(
+                page, TONE_PLAIN,
                 arena_printf(&scratch, "%s: %s%s%s", blocker->code, blocker->message,
                              blocker->lapses_ms ? "; until " : "",
-                             blocker->lapses_ms ? time_format(blocker->lapses_ms).text : ""),
-                4, page->width);
+                             blocker->lapses_ms ? time_format(blocker->lapses_ms).text : ""));
     }
     buf_add_char(page->out, '\n');
 }
@@ -226,6 +233,7 @@ static void write_summary(const struct writer *w, const struct page *page)
         grid_add(&grid, "%u", (*host)->pods.count);
         grid_add(&grid, "%s", surplus ? "scale-down" : disruption_method_name(method));
         grid_add(&grid, "%s", verdict.outcome ? "yes" : "no");
+        grid_tone(&grid, verdict.outcome ? TONE_GOOD : TONE_PLAIN);
         any_held |= verdict.held_back;
         grid_add(&grid, "%s%s",
                  verdict.outcome ? verdict.outcome : list_codes(page, verdict.blockers),
@@ -262,7 +270,7 @@ void nodes_report_write(struct buf *out, const struct nodes_report *report,
 {
     SCOPED_ARENA(arena);
     struct writer w = {report, &arena, index_outcomes(report->plan, &arena)};
-    struct page page = {out, &arena, report->width, format == REPORT_WIDE};
+    struct page page = {out, &arena, report->screen, format == REPORT_WIDE};
     bool detailed = page.wide || report->hosts.count == 1;
 
     if (report_is_document(format)) {

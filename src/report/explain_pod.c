@@ -4,7 +4,6 @@
 #include "report/explain.h"
 
 #define LISTED_NODES 3
-#define INDENT 4
 
 static const char *claim_name(struct arena *arena, const struct plan *plan,
                               const struct planned_claim *claim)
@@ -113,11 +112,10 @@ static void write_verdict(const struct page *page, const char *names, const stru
                           bool detailed)
 {
     page_say(page, "%s", names);
-    terminal_wrap(page->out,
-                  arena_printf(page->arena, "%s: %s%s%s", verdict->fits ? "yes" : "no",
-                               verdict->reason, detailed && *verdict->detail ? "; " : "",
-                               detailed ? verdict->detail : ""),
-                  INDENT, page->width);
+    page_indent(page, verdict->fits ? TONE_GOOD : TONE_PLAIN,
+                arena_printf(page->arena, "%s: %s%s%s", verdict->fits ? "yes" : "no",
+                             verdict->reason, detailed && *verdict->detail ? "; " : "",
+                             detailed ? verdict->detail : ""));
 }
 
 struct verdict_group {
@@ -159,7 +157,8 @@ static void write_nodes(const struct page *page, const struct pod_explanation *e
             group->names[group->count] = verdict->name;
         group->count++;
     }
-    buf_add_text(page->out, "\nEXISTING NODES\n");
+    buf_add_char(page->out, '\n');
+    page_say_toned(page, TONE_STRONG, "EXISTING NODES");
     for (int fits = 1; fits >= 0; fits--)
         VEC_EACH(group, &groups)
             if ((*group)->first->fits == fits)
@@ -192,14 +191,17 @@ void pod_explanation_write(struct buf *out, const struct pod_explanation *explan
     }
 
     SCOPED_ARENA(arena);
-    struct page page = {out, &arena, report->width, format == REPORT_WIDE};
+    struct page page = {out, &arena, report->screen, format == REPORT_WIDE};
 
-    page_say(&page, "%s", summarize(&arena, explanation, report->plan));
+    page_say_toned(&page, explanation->outcome == OUTCOME_UNSCHEDULABLE ? TONE_BAD : TONE_STRONG,
+                   "%s", summarize(&arena, explanation, report->plan));
     write_requests(&page, explanation->pod->class->requests);
     if (explanation->nodes.count)
         write_nodes(&page, explanation);
-    if (explanation->pools.count)
-        buf_add_text(out, "\nNODE POOLS\n");
+    if (explanation->pools.count) {
+        buf_add_char(out, '\n');
+        page_say_toned(&page, TONE_STRONG, "NODE POOLS");
+    }
     VEC_EACH(verdict, &explanation->pools)
         write_verdict(&page, verdict->name, verdict, true);
     if (plan_assumes_spot_price(report->plan)) {

@@ -2,6 +2,8 @@
 
 #include "codec/yaml.h"
 
+#define INDENT 4
+
 void report_write_document_take(struct buf *out, struct json *json, enum report_format format)
 {
     if (format == REPORT_YAML) {
@@ -30,14 +32,17 @@ struct grid page_start_grid(const struct page *page, const char *alignment,
 {
     struct grid grid = {page->arena, alignment};
 
-    for (size_t i = 0; alignment[i]; i++)
+    for (size_t i = 0; alignment[i]; i++) {
         grid_add(&grid, "%s", headings[i]);
+        grid_tone(&grid, TONE_STRONG);
+    }
     return grid;
 }
 
 void page_end_grid(const struct page *page, const struct grid *grid)
 {
-    grid_write(page->out, grid, page->wide ? SIZE_MAX : page->width);
+    grid_write(page->out, grid,
+               (struct screen){page->wide ? SIZE_MAX : page->screen.width, page->screen.colour});
     buf_add_char(page->out, '\n');
 }
 
@@ -46,8 +51,23 @@ void page_say(const struct page *page, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    terminal_wrap(page->out, arena_vprintf(page->arena, format, arguments), 0, page->width);
+    terminal_wrap(page->out, arena_vprintf(page->arena, format, arguments), 0, page->screen.width);
     va_end(arguments);
+}
+
+void page_say_toned(const struct page *page, enum tone tone, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    terminal_wrap_toned(page->out, arena_vprintf(page->arena, format, arguments), 0, tone,
+                        page->screen);
+    va_end(arguments);
+}
+
+void page_indent(const struct page *page, enum tone tone, const char *text)
+{
+    terminal_wrap_toned(page->out, text, INDENT, tone, page->screen);
 }
 
 void page_say_spot_is_assumed(const struct page *page, double spot_discount)

@@ -24,7 +24,7 @@ void report_write_document_take(struct buf *out, struct json *json, enum report_
 struct page {
     struct buf *out;
     struct arena *arena;
-    size_t width;
+    struct screen screen;
     bool wide; /* tables are not shortened, nor lists cut */
 };
 
@@ -40,6 +40,8 @@ struct grid page_start_grid(const struct page *page, const char *alignment,
                             const char *const *headings);
 void page_end_grid(const struct page *page, const struct grid *grid);
 
-/* Appends a paragraph. */
+/* Each appends a paragraph. */
 void page_say(const struct page *page, const char *format, ...) PRINTF(2, 3);
+void page_say_toned(const struct page *page, enum tone tone, const char *format, ...) PRINTF(3, 4);
+void page_indent(const struct page *page, enum tone tone, const char *text);
 void page_say_spot_is_assumed(const struct page *page, double spot_discount);

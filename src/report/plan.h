@@ -13,7 +13,7 @@ struct plan_report {
     const struct plan *without_headroom; /* NULL unless a pool reserves some */
     double solve_seconds;
     double spot_discount; /* behind the plan's spot prices, if they are assumed */
-    size_t width;         /* of the terminal */
+    struct screen screen;
 
     struct disruption_plan disruptions;
     double fleet_price;       /* of the pools' nodes that are not leaving, in dollars per hour */

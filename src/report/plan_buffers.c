@@ -47,8 +47,8 @@ void plan_buffers_table(const struct page *page, const struct plan *plan)
     VEC_EACH(account, &plan->buffers) {
         if (!trouble_of(account))
             continue;
-        terminal_wrap(page->out, object_key(page->arena, &account->buffer->meta), 0, page->width);
-        terminal_wrap(page->out, trouble_of(account), 4, page->width);
+        page_say(page, "%s", object_key(page->arena, &account->buffer->meta));
+        page_indent(page, TONE_CAUTION, trouble_of(account));
         buf_add_char(page->out, '\n');
     }
 }

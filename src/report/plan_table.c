@@ -104,12 +104,12 @@ static void write_unschedulable(const struct page *page, const struct plan *plan
         }
         vec_push_in(page->arena, &group->pods, item->pod);
     }
-    buf_add_text(page->out, "UNSCHEDULABLE\n");
+    page_say_toned(page, TONE_BAD, "UNSCHEDULABLE");
     VEC_EACH(group, &groups) {
         struct pod_list pods = {(*group)->pods.items, (*group)->pods.count};
 
-        terminal_wrap(page->out, list_pods(page, pods), 0, page->width);
-        terminal_wrap(page->out, (*group)->reason, 4, page->width);
+        page_say(page, "%s", list_pods(page, pods));
+        page_indent(page, TONE_PLAIN, (*group)->reason);
     }
     buf_add_char(page->out, '\n');
 }
@@ -156,6 +156,7 @@ static void write_disruptions(const struct page *page, const struct disruption_p
         grid_add(&grid, "%u", command->pods.count);
         grid_add(&grid, "%s", list_replacements(page, command));
         grid_add(&grid, "%s%.4f", command->held_back ? "(held) " : "", command->savings);
+        grid_tone(&grid, command->held_back || command->savings < 0 ? TONE_CAUTION : TONE_GOOD);
         if (page->wide)
             grid_add(&grid, "%s", list_pods(page, command->pods));
     }
@@ -178,8 +179,8 @@ static void write_static_pools(const struct page *page, const struct plan *plan)
     page_end_grid(page, &grid);
     VEC_EACH(step, &plan->statics)
         if (step->obstacle)
-            page_say(page, "Pool %s is not kept at its replicas: %s.", step->pool->meta.name,
-                     step->obstacle);
+            page_say_toned(page, TONE_CAUTION, "Pool %s is not kept at its replicas: %s.",
+                           step->pool->meta.name, step->obstacle);
 }
 
 static void write_savings(const struct page *page, const struct plan_report *report)
@@ -195,9 +196,9 @@ static void write_savings(const struct page *page, const struct plan_report *rep
     VEC_EACH(step, &report->plan->statics)
         nodes += step->removed.count;
     if (nodes)
-        page_say(page, "Disrupt %s, which %s $%.4f an hour, $%.2f a month.",
-                 page_count(page, nodes, "node"), savings < 0 ? "adds" : "saves", fabs(savings),
-                 fabs(savings) * HOURS_PER_MONTH);
+        page_say_toned(page, TONE_STRONG, "Disrupt %s, which %s $%.4f an hour, $%.2f a month.",
+                       page_count(page, nodes, "node"), savings < 0 ? "adds" : "saves",
+                       fabs(savings), fabs(savings) * HOURS_PER_MONTH);
     if (nodes && report->fleet_price > 0)
         page_say(page, "The pools' nodes cost $%.4f an hour now, and $%.4f afterwards.",
                  report->fleet_price, plan_report_final_price(report));
@@ -246,14 +247,16 @@ static void write_totals(const struct page *page, const struct plan *plan)
     VEC_EACH(placement, &plan->placements)
         on_existing += placement->pods.count;
     if (plan->claims.count)
-        page_say(page, "Launch %s%s%s%s%s: $%.4f an hour, $%.2f a month.",
-                 page_count(page, plan->claims.count, "node"), on_new || buffered ? " for " : "",
-                 on_new ? page_count(page, on_new, "pod") : "", on_new && buffered ? " and " : "",
-                 buffered ? page_count(page, buffered, "buffer pod") : "", plan->launch_cost,
-                 plan->launch_cost * HOURS_PER_MONTH);
+        page_say_toned(
+            page, TONE_STRONG, "Launch %s%s%s%s%s: $%.4f an hour, $%.2f a month.",
+            page_count(page, plan->claims.count, "node"), on_new || buffered ? " for " : "",
+            on_new ? page_count(page, on_new, "pod") : "", on_new && buffered ? " and " : "",
+            buffered ? page_count(page, buffered, "buffer pod") : "", plan->launch_cost,
+            plan->launch_cost * HOURS_PER_MONTH);
     else
-        page_say(page, "Nothing to launch%s.",
-                 on_existing || plan->unschedulable.count ? "" : ": no pod is waiting for a node");
+        page_say_toned(page, TONE_STRONG, "Nothing to launch%s.",
+                       on_existing || plan->unschedulable.count ? ""
+                                                                : ": no pod is waiting for a node");
     if (plan->claims.count && plan->lower_bound > 0)
         page_say(page, "That is %.1f%% above the lower bound of $%.4f an hour.",
                  MAX(100 * (plan->launch_cost / plan->lower_bound - 1), 0), plan->lower_bound);
@@ -263,14 +266,15 @@ static void write_totals(const struct page *page, const struct plan *plan)
     if (on_existing)
         page_say(page, "Existing nodes have room for %s.", page_count(page, on_existing, "pod"));
     if (plan->unschedulable.count)
-        page_say(page, "%s cannot be placed.", page_count(page, plan->unschedulable.count, "pod"));
+        page_say_toned(page, TONE_BAD, "%s cannot be placed.",
+                       page_count(page, plan->unschedulable.count, "pod"));
 }
 
 void plan_report_table(struct buf *out, const struct plan_report *report, bool wide)
 {
     SCOPED_ARENA(arena);
     const struct plan *plan = report->plan;
-    struct page page = {out, &arena, report->width, wide};
+    struct page page = {out, &arena, report->screen, wide};
 
     if (plan->claims.count)
         write_claims(&page, report);

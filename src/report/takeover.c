@@ -5,7 +5,6 @@
 #include "base/text.h"
 
 #define LISTED_NAMES 3
-#define INDENT 4
 
 static const char *const PHASES[CLAIM_PHASE_COUNT] = {"launching",   "launched",   "registered",
                                                       "initialized", "disrupting", "deleting"};
@@ -95,7 +94,7 @@ static void PRINTF(2, 3) detail(const struct page *page, const char *format, ...
     va_list arguments;
 
     va_start(arguments, format);
-    terminal_wrap(page->out, arena_vprintf(page->arena, format, arguments), INDENT, page->width);
+    page_indent(page, TONE_PLAIN, arena_vprintf(page->arena, format, arguments));
     va_end(arguments);
 }
 
@@ -203,7 +202,8 @@ static void write_held(const struct page *page, const struct held_back *held)
 
 void takeover_write(const struct page *page, const struct takeover *takeover)
 {
-    buf_add_text(page->out, "\nTAKEOVER\n");
+    buf_add_char(page->out, '\n');
+    page_say_toned(page, TONE_STRONG, "TAKEOVER");
     write_leases(page, takeover);
     write_claims(page, takeover);
     write_hashes(page, takeover);

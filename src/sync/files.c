@@ -362,6 +362,7 @@ static bool visit_document(void *context, struct json *document, struct error *e
     struct reading *reading = context;
 
     reading->has_documents = true;
+    source_tell_progress(&reading->source);
     reading->object_failed = !add_document_take(&reading->source, document, err);
     return !reading->object_failed;
 }
@@ -372,6 +373,7 @@ bool source_add_text(struct source source, const char *text, size_t length, stru
 
     struct reading reading = {source};
 
+    source_tell_progress(&source);
     if (!yaml_parse_each(text, length, visit_document, &reading, err))
         return !reading.object_failed && error_wrap(err, "%s", source.name);
 

@@ -22,6 +22,9 @@ struct files_options {
 
     const struct json *catalog; /* a catalog file's contents, to replace the built-in types */
     uint32_t gated_off;         /* those of GATED_KINDS to leave out, with a warning */
+
+    /* Told what is being read, and how many objects have been so far. May be NULL. */
+    void (*progress)(const char *activity, size_t objects);
 };
 
 struct files;

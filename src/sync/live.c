@@ -52,9 +52,18 @@ struct listing {
     struct kube_informer *informer;
     struct error error;
     bool templates_only; /* pass on no object but those that the buffers refer to */
-    bool has_items;
+    const char *activity;
+    size_t objects;
     bool reader_failed;
 };
+
+static void tell_progress(const struct listing *listing)
+{
+    const struct live_reader *reader = listing->session->reader;
+
+    if (reader->progress)
+        reader->progress(listing->activity, listing->objects);
+}
 
 static void finish(struct listing *listing)
 {
@@ -68,7 +77,7 @@ static void on_begin(void *context)
 {
     struct listing *listing = context;
 
-    if (!listing->has_items)
+    if (!listing->objects)
         return;
     error_set(&listing->error, ERROR_GONE, "a list expired before its last page; try again");
     finish(listing);
@@ -121,7 +130,8 @@ static void on_object(void *context, enum kube_change change, struct json *objec
     const struct live_reader *reader = listing->session->reader;
 
     (void)change;
-    listing->has_items = true;
+    listing->objects++;
+    tell_progress(listing);
     if (reader->surroundings)
         surroundings_note(reader->surroundings, object);
     note_template(listing->session, object);
@@ -160,9 +170,14 @@ static bool list(const struct session *session, const struct kube_resource *reso
                  enum need need, struct error *err)
 {
     static const struct kube_informer_handler handler = {on_begin, on_object, on_end, on_failure};
-    struct listing listing = {session, .templates_only = need == TEMPLATES};
+    const struct kube_config *config = kube_cluster_config(session->cluster);
+    AUTO_FREE char *activity = xprintf("Listing %s", resource->plural);
+    struct listing listing = {session, .templates_only = need == TEMPLATES, .activity = activity};
     enum error_kind kind = ERROR_NONE;
 
+    /* During the first list, a credential plugin may be asking the user to sign in. */
+    if (!config->exec || !text_equal(resource->plural, api_kind_of(model_kinds[0].kind)->plural))
+        tell_progress(&listing);
     listing.informer =
         kube_informer_new(session->cluster, &(struct kube_selection){resource}, &handler, &listing);
     loop_run(session->loop);
@@ -181,9 +196,6 @@ static bool list(const struct session *session, const struct kube_resource *reso
         session->reader->warn(session->reader->context, listing.error.text);
         return true;
     }
-
-    const struct kube_config *config = kube_cluster_config(session->cluster);
-
     *err = listing.error;
     return error_wrap(err, "cannot read the cluster (%s)", config->source);
 }

@@ -19,6 +19,9 @@ struct live_reader {
         uint32_t count;
     } others;
     uint32_t gated_on; /* those of GATED_KINDS that it cannot do without */
+
+    /* Told which kind is being listed, and how many of it have come. May be NULL. */
+    void (*progress)(const char *activity, size_t objects);
 };
 
 /* Lists each kind that a plan depends on, page by page. A custom kind may be missing. */

@@ -160,8 +160,12 @@ bool live_add_to_files(struct files *files, const struct kube_config_sources *so
 {
     SCOPED_ARENA(arena);
     struct overlay overlay = {files, &arena, .by_key = map_new_in(&arena)};
-    struct live_reader reader = {add_live, warn, &overlay, .surroundings = surroundings,
-                                 .gated_on = GATED_KINDS & ~files->options.gated_off};
+    struct live_reader reader = {add_live,
+                                 warn,
+                                 &overlay,
+                                 .surroundings = surroundings,
+                                 .gated_on = GATED_KINDS & ~files->options.gated_off,
+                                 .progress = files->options.progress};
     VEC(const struct json *) others = {0};
     bool ok = true;
 

@@ -84,6 +84,7 @@ void manifest_warn(struct files *files, const struct manifest *manifest, const c
     PRINTF(3, 4);
 
 /* Warns of a whole file or folder. */
+void source_tell_progress(const struct source *source);
 void path_warn(const struct files *files, const char *path, const char *problem);
 
 /* Warns of one value in the manifest's JSON, with its own line and path. */

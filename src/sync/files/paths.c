@@ -10,11 +10,26 @@
 #include "codec/yaml.h"
 #include "sync/files/manifest.h"
 
+void source_tell_progress(const struct source *source)
+{
+    const struct files *files = source->files;
+
+    if (!files->options.progress)
+        return;
+
+    AUTO_FREE char *activity = xprintf("Reading %s", source->name);
+
+    files->options.progress(activity, files->objects);
+}
+
 static bool add_file(struct files *files, const char *path, bool in_folder, struct error *err)
 {
     SCOPED_BUF(text);
     struct source source = {files, text_equal(path, "-") ? "standard input" : path, in_folder};
 
+    /* Whoever feeds standard input, a person or a program, may be using the terminal. */
+    if (!text_equal(path, "-"))
+        source_tell_progress(&source);
     return buf_add_file(&text, path, (size_t)FILES_MAX_MIB << 20, err) &&
            source_add_text(source, buf_text(&text), text.length, err);
 }

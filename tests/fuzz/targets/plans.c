@@ -46,7 +46,7 @@ static void plan_and_report(const struct fuzz_input *in, struct state *state)
     struct plan_report report = {
         .plan = solver_plan(snapshot, &options, &arena),
         .disruptions = *disruption_plan(snapshot, &search, &arena),
-        .width = 100,
+        .screen = {100},
     };
     SCOPED_BUF(out);
 

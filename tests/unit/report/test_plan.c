@@ -35,7 +35,7 @@ static const char *show(struct scenario *s, enum report_format format, size_t wi
     for (int i = 1; i < 6; i++)
         vec_push_in(&s->arena, &plan.unschedulable, (struct unschedulable){pods[i], "no \033[2J"});
     struct plan_report report = {
-        .plan = &plan, .solve_seconds = 0.5, .spot_discount = 0.6, .width = width};
+        .plan = &plan, .solve_seconds = 0.5, .spot_discount = 0.6, .screen = {width}};
 
     plan_report_write(&out, &report, format);
     return arena_strdup(&s->arena, out.data);
