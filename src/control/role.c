@@ -3,9 +3,13 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "kube/informer.h"
 
 #define SETTLE_POLL_MS 20
+#define SYNC_REPORT_MS 5000
+#define FREQUENT_SYNC_REPORTS \
+    24                /* after which the cause is likely to stay, and one a minute will do */
 #define TIDY_PASSES 5 /* a write may meet a conflict, or be refused every time */
 
 enum phase {
@@ -29,6 +33,8 @@ struct role {
     struct error rival; /* why it gives way, if it does */
     struct kube_informer *catch_up;
     struct timer stop_timer;
+    struct timer sync_timer;
+    uint32_t sync_reports;
     int64_t settle_until_ms;
     uint32_t tidy_passes; /* that are left */
 };
@@ -36,6 +42,7 @@ struct role {
 static void start_acting(struct role *role)
 {
     log_info(&role->log, "starting controllers");
+    timer_stop(&role->sync_timer);
     role->phase = PHASE_ACTING;
     role->spec.start(role->context);
 }
@@ -51,6 +58,7 @@ static void stop_acting(struct role *role)
     bool acting = role->phase == PHASE_ACTING;
 
     role->phase = PHASE_STOPPED;
+    timer_stop(&role->sync_timer);
     cluster_sync_forget(role->control->sync, role);
     end_catch_up(role);
     if (acting)
@@ -167,6 +175,7 @@ static void campaign(struct role *role)
 {
     static const struct kube_election_handler handler = {.elected = elected, .lost = lease_lost};
 
+    timer_stop(&role->sync_timer);
     role->phase = PHASE_STANDING_BY;
     role->election =
         kube_election_new(role->control->cluster, role->options.election, &handler, role);
@@ -200,6 +209,7 @@ static void synced(void *context)
     struct role *role = context;
     const struct state *state = role->control->state;
 
+    timer_stop(&role->sync_timer);
     log_info(&role->log, "caches synced", "nodes", LOG_VALUE("%u", state_count(state, KIND_NODE)),
              "pods", LOG_VALUE("%u", state_count(state, KIND_POD)));
     if (role->options.rivals && !role->rivals)
@@ -209,9 +219,28 @@ static void synced(void *context)
         go_on(role);
 }
 
+static void report_syncing(void *context)
+{
+    struct role *role = context;
+    const struct state *state = role->control->state;
+    struct error why;
+
+    if (role_ready(role, &why))
+        return;
+    if (role->spec.is_prepared)
+        log_info(&role->log, "still syncing", "status", why.text);
+    else
+        log_info(&role->log, "still syncing", "status", why.text, "nodes",
+                 LOG_VALUE("%u", state_count(state, KIND_NODE)), "pods",
+                 LOG_VALUE("%u", state_count(state, KIND_POD)));
+    timer_after(&role->sync_timer,
+                ++role->sync_reports < FREQUENT_SYNC_REPORTS ? SYNC_REPORT_MS : MINUTE_MS);
+}
+
 static void list_everything(struct role *role)
 {
     role->phase = PHASE_SYNCING;
+    timer_after(&role->sync_timer, SYNC_REPORT_MS);
     if (role->spec.follow_late)
         role->spec.follow_late(role->context);
     cluster_sync_on_synced(role->control->sync, synced, role);
@@ -262,10 +291,13 @@ struct role *role_new(const struct control *control, const struct role_spec *spe
         role->options.rivals =
             arena_copy(&role->arena, options->rivals, 1, sizeof(*options->rivals));
     timer_init(&role->stop_timer, control->platform, resign, role);
+    timer_init(&role->sync_timer, control->platform, report_syncing, role);
     if (options->election && spec->follow_late)
         campaign(role);
     else if (!spec->is_prepared)
         list_everything(role);
+    else
+        timer_after(&role->sync_timer, SYNC_REPORT_MS);
     return role;
 }
 

@@ -139,3 +139,10 @@ def test_a_slow_cluster_shows_progress_until_the_result(
     plain = run_tenon(command, "--kubeconfig", kubeconfig)
     assert left_on_screen(text) == plain.stderr + plain.stdout
     assert ERASE_LINE not in plain.stderr
+
+
+def test_a_slow_first_sync_is_logged(tenon_bin, slow_cluster):
+    command = [tenon_bin, "run", "--provider=sim", "--kubeconfig", slow_cluster[0]]
+    ports = ["--bind-address=127.0.0.1", "--metrics-port=0", "--health-probe-port=0"]
+    with on_terminal(command + ports) as terminal:
+        terminal.wait_for('"message":"still syncing"')
