@@ -2,6 +2,7 @@
 #include "report/catalog.h"
 
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "catalog/ec2_spec.h"
@@ -10,6 +11,7 @@
 #include "cli/catalog_aws.h"
 #include "cli/command.h"
 #include "cli/input.h"
+#include "cli/typo.h"
 #include "model/pool.h"
 
 enum catalog_provider {
@@ -100,6 +102,28 @@ static bool is_selected(const struct instance_type *type, struct flag_list patte
     return !patterns.count;
 }
 
+/* Whether the pattern selects a type. If not, `err` says what might. */
+static bool check_pattern(const struct catalog *catalog, const char *pattern, struct error *err)
+{
+    SCOPED_ARENA(arena);
+    const char *family = arena_printf(&arena, "%s.", pattern);
+    struct typo typo = typo_start(pattern);
+    bool is_family = false;
+
+    VEC_EACH(type, &catalog->types) {
+        if (is_selected(type, (struct flag_list){&pattern, 1}))
+            return true;
+        is_family |= text_starts_with(type->name->text, family);
+        typo_offer(&typo, type->name->text);
+    }
+    if (is_family)
+        typo.guess.best = arena_printf(&arena, "'%s*'", family);
+    else if (access(pattern, F_OK) == 0)
+        typo.guess.best = arena_printf(&arena, "-f %s", pattern);
+    return error_set(err, ERROR_NOT_FOUND, "no instance type matches %s", pattern) ||
+           typo_advise(&typo, "", err);
+}
+
 static bool print_catalog(const struct catalog_options *options, const struct catalog *catalog,
                           struct flag_list patterns, struct error *err)
 {
@@ -113,8 +137,13 @@ static bool print_catalog(const struct catalog_options *options, const struct ca
     VEC_EACH(type, &catalog->types)
         if (is_selected(type, patterns))
             vec_push_in(&arena, &types, *type);
-    if (patterns.count && !types.count)
-        return error_set(err, ERROR_NOT_FOUND, "no instance type matches %s", patterns.items[0]);
+    VEC_EACH(pattern, &patterns) {
+        if (check_pattern(catalog, *pattern, err))
+            continue;
+        if (!types.count)
+            return false;
+        input_warn(NULL, err->text);
+    }
     selection.types.items = types.items;
     selection.types.count = types.count;
     if (report_is_document(options->format))

@@ -11,6 +11,7 @@
 #include "cli/input.h"
 #include "cli/progress.h"
 #include "cli/screen.h"
+#include "cli/typo.h"
 
 #define EXIT_USAGE 2
 
@@ -54,6 +55,7 @@ const struct command version_command = {
     .name = "version",
     .summary = "Print the version",
     .description = "Prints the version of this program.\n",
+    .examples = "  tenon version\n",
     .run = print_version,
 };
 
@@ -99,16 +101,6 @@ char *const *command_name_first(char *const *arguments, struct arena *arena)
 }
 
 /* In what follows, `program` is what the user typed: "tenon" or "kubectl tenon". */
-static void describe_program(struct buf *out, const char *program)
-{
-    buf_printf(out, "Usage: %s COMMAND [FLAGS]\n\n", program);
-    terminal_wrap(out, "tenon " PROGRAM_PURPOSE ".", 0, TERMINAL_DEFAULT_WIDTH);
-    buf_add_text(out, "\nCommands:\n");
-    for (size_t i = 0; i < LENGTH(commands); i++)
-        buf_printf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
-    buf_printf(out, "\nRun \"%s COMMAND --help\" for a command's flags and examples.\n", program);
-}
-
 static void add_examples(struct buf *out, const char *examples, const char *program)
 {
     static const char call[] = " tenon ";
@@ -117,6 +109,21 @@ static void add_examples(struct buf *out, const char *examples, const char *prog
     for (const char *found; (found = strstr(examples, call)); examples = found + strlen(call))
         buf_printf(out, "%.*s %s ", (int)(found - examples), examples, program);
     buf_add_text(out, examples);
+}
+
+static void describe_program(struct buf *out, const char *program)
+{
+    buf_printf(out, "Usage: %s COMMAND [FLAGS]\n\n", program);
+    terminal_wrap(out, "tenon " PROGRAM_PURPOSE ".", 0, TERMINAL_DEFAULT_WIDTH);
+    buf_add_text(out, "\nCommands:\n");
+    for (size_t i = 0; i < LENGTH(commands); i++)
+        buf_printf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
+    add_examples(out,
+                 "  tenon plan -f pool.yaml -f deployment.yaml   # price manifests\n"
+                 "  tenon explain nodes                          # why each node stays\n"
+                 "  tenon run --shadow --cluster-name prod       # decide, but change nothing\n",
+                 program);
+    buf_printf(out, "\nRun \"%s COMMAND --help\" for a command's flags and examples.\n", program);
 }
 
 static bool print_help(const struct command *command, const char *program, struct error *err)
@@ -131,8 +138,7 @@ static bool print_help(const struct command *command, const char *program, struc
     if (command->operands)
         buf_printf(&out, " %s", command->operands);
     buf_printf(&out, "%s\n\n%s", command->flags.count ? " [FLAGS]" : "", command->description);
-    if (command->examples)
-        add_examples(&out, command->examples, program);
+    add_examples(&out, command->examples, program);
     flags_describe(&out, command->flags);
     return command_print(&out, err);
 }
@@ -140,7 +146,26 @@ static bool print_help(const struct command *command, const char *program, struc
 static bool find_command(const char *name, const struct command **out, struct error *err)
 {
     *out = text_equal(name, "--version") ? &version_command : command_find(name);
-    return *out || error_set(err, ERROR_USAGE, "expected a command, not \"%s\"", name);
+    if (*out)
+        return true;
+
+    struct typo typo = typo_start(name + strspn(name, "-"));
+
+    for (size_t i = 0; i < LENGTH(commands); i++)
+        typo_offer(&typo, commands[i]->name);
+    typo_offer(&typo, "help");
+    return error_set(err, ERROR_USAGE, "expected a command, not \"%s\"", name) ||
+           typo_advise(&typo, "", err);
+}
+
+bool command_refuse_operand(const struct command *command, const char *operand, struct error *err)
+{
+    const struct flag *flag = flags_find(command->flags, "--filename", &(const char *){NULL});
+    bool is_input = flag && text_equal(flag->name, "filename") &&
+                    (text_equal(operand, "-") || access(operand, F_OK) == 0);
+
+    return error_set(err, ERROR_USAGE, "unexpected argument \"%s\"%s", operand,
+                     is_input ? "; put -f before each file or folder" : "");
 }
 
 static bool run_command(const struct command *command, const char *program, char *const *arguments,
@@ -155,7 +180,7 @@ static bool run_command(const struct command *command, const char *program, char
     if (result.wants_help)
         return print_help(command, program, err);
     if (result.operands.count && !command->operands)
-        return error_set(err, ERROR_USAGE, "unexpected argument \"%s\"", result.operands.items[0]);
+        return command_refuse_operand(command, result.operands.items[0], err);
     return command->run(options, result.operands, err);
 }
 

@@ -8,7 +8,7 @@ struct command {
     const char *name;
     const char *summary;     /* one line, for the list of commands */
     const char *description; /* paragraphs, broken at 80 columns, with a final newline */
-    const char *examples;    /* indented lines, with a final newline; or NULL */
+    const char *examples;    /* indented lines, with a final newline */
     const char *operands;    /* as in "nodes [NAME]"; NULL if it takes none */
     struct flag_set flags;
     size_t options_size; /* of the struct that `flags` fill */
@@ -53,6 +53,9 @@ char *const *command_name_first(char *const *arguments, struct arena *arena);
 /* Runs the command line, and returns the exit status. Both lists end in NULL. The last part of
  * `path` tells whether kubectl has called the program, as its plugin or to complete a word. */
 int command_main(const char *path, char *const *arguments, char *const *environment);
+
+/* Sets the error for an operand that the command has no use for, and returns false. */
+bool command_refuse_operand(const struct command *command, const char *operand, struct error *err);
 
 /* Writes to standard output, failing if any of it is lost. */
 MUST_CHECK bool command_print(const struct buf *text, struct error *err);

@@ -1,6 +1,7 @@
 /* `tenon completion`: the scripts of data/completion, which call complete.c at each Tab. */
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/typo.h"
 
 extern const char completion_bash[];
 extern const char completion_fish[];
@@ -18,14 +19,18 @@ static const struct {
 static bool print_script(const void *options, struct flag_list operands, struct error *err)
 {
     SCOPED_BUF(out);
+    struct typo typo = typo_start(operands.count ? operands.items[0] : "");
 
     (void)options;
-    for (size_t i = 0; i < LENGTH(scripts) && operands.count == 1; i++)
-        if (text_equal(scripts[i].shell, operands.items[0]))
+    for (size_t i = 0; i < LENGTH(scripts) && operands.count == 1; i++) {
+        if (text_equal(scripts[i].shell, operands.items[0])) {
             buf_add_text(&out, scripts[i].script);
-    return out.length
-               ? command_print(&out, err)
-               : error_set(err, ERROR_USAGE, "name one shell: %s", completion_command.operands);
+            return command_print(&out, err);
+        }
+        typo_offer(&typo, scripts[i].shell);
+    }
+    return error_set(err, ERROR_USAGE, "name one shell: %s", completion_command.operands) ||
+           typo_advise(&typo, "", err);
 }
 
 const struct command completion_command = {

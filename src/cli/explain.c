@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/planning.h"
+#include "cli/typo.h"
 
 #define SUGGESTIONS 3
 
@@ -98,7 +98,7 @@ static bool run_explain_pod(const struct planning_options *options, const char *
 static bool find_host(const struct snapshot *snapshot, const char *name, struct host_list *out,
                       struct error *err)
 {
-    struct guess guess = {name, 2};
+    struct typo typo = {.guess = {name, 2}};
 
     VEC_EACH(host, &snapshot->hosts) {
         if (text_equal(host_name(*host), name) ||
@@ -106,11 +106,10 @@ static bool find_host(const struct snapshot *snapshot, const char *name, struct 
             *out = (struct host_list){host, 1};
             return true;
         }
-        guess_offer(&guess, host_name(*host));
+        typo_offer(&typo, host_name(*host));
     }
-    return error_set(err, ERROR_NOT_FOUND, "there is no Node or NodeClaim %.253s%s%s%s", name,
-                     guess.best ? "; did you mean " : "", guess.best ? guess.best : "",
-                     guess.best ? "?" : "");
+    return error_set(err, ERROR_NOT_FOUND, "there is no Node or NodeClaim %.253s", name) ||
+           typo_advise(&typo, "", err);
 }
 
 static bool run_explain_nodes(const struct planning_options *options, const char *name,
@@ -153,12 +152,22 @@ static const struct {
 
 static bool run_explain(const void *options, struct flag_list operands, struct error *err)
 {
-    if (operands.count > 2)
-        return error_set(err, ERROR_USAGE, "unexpected argument \"%s\"", operands.items[2]);
-    for (size_t i = 0; i < LENGTH(subjects) && operands.count; i++)
-        if (text_equal(subjects[i].word, operands.items[0]))
-            return subjects[i].run(options, operands.count > 1 ? operands.items[1] : NULL, err);
-    return error_set(err, ERROR_USAGE, "say what to explain: %s", explain_command.operands);
+    SCOPED_ARENA(arena);
+    char *rest = arena_strdup(&arena, operands.count ? operands.items[0] : "");
+    const char *word = strsep(&rest, "/"); /* kubectl prints "node/NAME" */
+    uint32_t most = rest ? 1 : 2;
+    struct typo typo = typo_start(word);
+
+    for (size_t i = 0; i < LENGTH(subjects); i++) {
+        typo_offer(&typo, subjects[i].word);
+        if (!text_equal(subjects[i].word, word))
+            continue;
+        if (operands.count > most)
+            return command_refuse_operand(&explain_command, operands.items[most], err);
+        return subjects[i].run(options, operands.count > 1 ? operands.items[1] : rest, err);
+    }
+    return error_set(err, ERROR_USAGE, "say what to explain: %s", explain_command.operands) ||
+           typo_advise(&typo, "", err);
 }
 
 const struct command explain_command = {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "cli/typo.h"
 #include "report/terminal.h"
 
 /* A flag, and the member that it fills. */
@@ -65,6 +66,15 @@ bool flag_read_bool(const char *text, bool *out, struct error *err)
            expected(err, "true or false", text);
 }
 
+static bool refuse_choice(struct parser *parser, const struct flag *flag, const char *text)
+{
+    struct typo typo = typo_start(text);
+
+    for (char *rest = arena_strdup(parser->arena, flag->value_name); rest;)
+        typo_offer(&typo, strsep(&rest, "|"));
+    return expected(parser->err, flag->value_name, text) || typo_advise(&typo, "", parser->err);
+}
+
 static bool assign(struct parser *parser, const struct slot *slot, const char *text)
 {
     const struct flag *flag = slot->flag;
@@ -93,7 +103,7 @@ static bool assign(struct parser *parser, const struct slot *slot, const char *t
                expected(err, "a duration such as 500ms, 10s or 1h30m", text);
     case FLAG_CHOICE:
         *choice = find_word(flag->value_name, text);
-        return *choice >= 0 || expected(err, flag->value_name, text);
+        return *choice >= 0 || refuse_choice(parser, flag, text);
     }
     return false;
 }
@@ -143,14 +153,26 @@ static struct slot *find_slot(struct parser *parser, const struct flag *flag)
     return NULL;
 }
 
+/* The value is not repeated, as it may be a secret. */
+static bool refuse_flag(struct parser *parser, const char *argument)
+{
+    const char *typed = arena_strndup(parser->arena, argument, strcspn(argument, "="));
+    struct typo typo = typo_start(typed + strspn(typed, "-"));
+
+    VEC_EACH(slot, &parser->slots)
+        typo_offer(&typo, slot->flag->name);
+    typo_offer(&typo, "help");
+    return error_set(parser->err, ERROR_USAGE, "unknown flag %s", typed) ||
+           typo_advise(&typo, "--", parser->err);
+}
+
 static bool read_flag(struct parser *parser, const char *argument)
 {
     const char *value = NULL;
     struct slot *slot = find_slot(parser, flags_find(parser->set, argument, &value));
 
     if (!slot)
-        return error_set(parser->err, ERROR_USAGE, "unknown flag %.*s", (int)strcspn(argument, "="),
-                         argument);
+        return refuse_flag(parser, argument);
     if (!value && !flag_needs_value(slot->flag))
         value = "true";
     if (!value && !*parser->next)

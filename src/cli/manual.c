@@ -10,6 +10,8 @@ static const char ending[] =
     "A flag overrides its variable, and an empty variable counts as unset.\n"
     ".TP\n.B KUBECONFIG\n"
     "The kubeconfig files to merge, between colons, unless \\fB\\-\\-kubeconfig\\fR is given.\n"
+    ".TP\n.B NO_COLOR\nIf not empty, turns off colour on a terminal.\n"
+    ".TP\n.B TERM\nIf it is dumb, turns off colour and the line that shows progress.\n"
     ".SH EXIT STATUS\n"
     ".TP\n.B 0\nAn answer, or a clean stop.\n"
     ".TP\n.B 1\nBad input, or a failure.\n"
@@ -76,8 +78,7 @@ static void add_command(struct buf *out, const struct command *command)
         add_between(out, " ", command->operands, "");
     buf_add_text(out, command->flags.count ? " [FLAGS]\n" : "\n");
     add_between(out, ".PP\n", command->description, "");
-    if (command->examples)
-        add_between(out, ".PP\n.EX\n", command->examples, ".EE\n");
+    add_between(out, ".PP\n.EX\n", command->examples, ".EE\n");
     for (size_t i = 0; i < command->flags.count; i++) {
         const struct flag_group *group = command->flags.sections[i].group;
 

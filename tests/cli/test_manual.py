@@ -8,7 +8,7 @@ import pytest
 
 @pytest.fixture(scope="module")
 def helps(run_tenon):
-    commands = re.findall(r"^  (\w+) ", run_tenon("--help").stdout, re.MULTILINE)
+    commands = re.findall(r"^  (\w+)  ", run_tenon("--help").stdout, re.MULTILINE)
     assert {"run", "plan", "completion"} <= set(commands)
     return {command: run_tenon(command, "--help").stdout for command in commands}
 
