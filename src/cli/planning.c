@@ -65,6 +65,7 @@ void planning_solve(struct planning *planning, const struct planning_options *op
     report->solve_seconds = monotonic_seconds() - started;
     report->spot_discount = options->input.prices.spot_discount;
     report->screen = command_screen();
+    report->lacks_pools = !planning->snapshot->objects[KIND_NODE_POOL].count;
 }
 
 static bool price_is_assumed(const struct planning *planning, const struct node_pool *pool,

@@ -9,6 +9,7 @@
 #include "codec/yaml_scalar.h"
 #include "codec/yaml_stream.h"
 
+#define UNRENDERED "is this a template that was not rendered?"
 #define VALUE_BYTES 96 /* about what a value takes in memory, its text aside */
 
 struct anchor {
@@ -48,6 +49,17 @@ static bool reach_depth(struct reader *reader, int depth)
     return stream_allows_depth(reader->stream, event_line(reader), depth);
 }
 
+/* Whether the line around `at` has a directive of Helm's or Terraform's, before any quote. */
+static bool is_template_line(const struct reader *reader, const char *at)
+{
+    while (at > reader->stream->text && at[-1] != '\n')
+        at--;
+    for (; at + 1 < reader->stream->end && !strchr("\n\"'", *at); at++)
+        if ((at[0] == '{' || at[0] == '%') && at[1] == '{')
+            return true;
+    return false;
+}
+
 /* What the text at a fault shows of its cause, which libyaml does not name; or "". */
 static const char *explain_fault(const struct reader *reader)
 {
@@ -60,6 +72,8 @@ static const char *explain_fault(const struct reader *reader)
         return "";
     if (*at == '\t')
         return "; indent with spaces, not tabs";
+    if (is_template_line(reader, at))
+        return "; " UNRENDERED;
     return *at == '`' ? "; remove the Markdown fence" : "";
 }
 
@@ -73,8 +87,9 @@ static bool syntax_error(struct reader *reader)
              i < parser->problem_offset && reader->stream->text + i < reader->stream->end; i++)
             line += reader->stream->text[i] == '\n';
     if (!parser->context)
-        return error_set(reader->stream->err, ERROR_INVALID, "line %d: not valid YAML: %s", line,
-                         parser->problem ? parser->problem : "out of memory");
+        return error_set(reader->stream->err, ERROR_INVALID, "line %d: not valid YAML: %s%s", line,
+                         parser->problem ? parser->problem : "out of memory",
+                         explain_fault(reader));
     return error_set(reader->stream->err, ERROR_INVALID,
                      "line %d: not valid YAML: %s %s from line %d%s", line, parser->problem,
                      parser->context, reader->stream->line + (int)parser->context_mark.line,
@@ -192,7 +207,7 @@ static bool add_member(struct reader *reader, struct json *object, struct map *o
     }
     json_free(value);
     return refuse(reader, json_type(key) == JSON_OBJECT
-                              ? "a key is a mapping; is this a template that was not rendered?"
+                              ? "a key is a mapping; " UNRENDERED
                               : "a key must be a string, a number or a boolean");
 }
 

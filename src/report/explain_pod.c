@@ -196,6 +196,8 @@ void pod_explanation_write(struct buf *out, const struct pod_explanation *explan
     page_say_toned(&page, explanation->outcome == OUTCOME_UNSCHEDULABLE ? TONE_BAD : TONE_STRONG,
                    "%s", summarize(&arena, explanation, report->plan));
     write_requests(&page, explanation->pod->class->requests);
+    if (explanation->outcome == OUTCOME_UNSCHEDULABLE)
+        plan_report_advise(&page, report);
     if (explanation->nodes.count)
         write_nodes(&page, explanation);
     if (explanation->pools.count) {

@@ -14,6 +14,7 @@ struct plan_report {
     double solve_seconds;
     double spot_discount; /* behind the plan's spot prices, if they are assumed */
     struct screen screen;
+    bool lacks_pools;
 
     struct disruption_plan disruptions;
     double fleet_price;       /* of the pools' nodes that are not leaving, in dollars per hour */
@@ -27,6 +28,9 @@ void plan_report_write(struct buf *out, const struct plan_report *report,
 
 /* The caller owns the result. */
 struct json *planned_claim_json(const struct planned_claim *claim, const char *name);
+
+/* Says how to go on, if pods are left over because the input has no NodePool. */
+void plan_report_advise(const struct page *page, const struct plan_report *report);
 
 void plan_report_table(struct buf *out, const struct plan_report *report, bool wide);
 

@@ -270,6 +270,13 @@ static void write_totals(const struct page *page, const struct plan *plan)
                        page_count(page, plan->unschedulable.count, "pod"));
 }
 
+void plan_report_advise(const struct page *page, const struct plan_report *report)
+{
+    if (report->lacks_pools && report->plan->unschedulable.count)
+        page_say(page, "A NodePool says which nodes may be launched. Add one with -f, such as the "
+                       "examples/nodepool.yaml that comes with tenon.");
+}
+
 void plan_report_table(struct buf *out, const struct plan_report *report, bool wide)
 {
     SCOPED_ARENA(arena);
@@ -289,6 +296,7 @@ void plan_report_table(struct buf *out, const struct plan_report *report, bool w
     if (plan->statics.count)
         write_static_pools(&page, plan);
     write_totals(&page, plan);
+    plan_report_advise(&page, report);
     write_savings(&page, report);
     if (report->without_headroom)
         write_headroom(&page, report);

@@ -136,6 +136,13 @@ static const char *guess_kind(const char *api_version, const char *name)
     return NULL;
 }
 
+/* A Prometheus, a Rollout and the like. Cluster API's replicas are machines. */
+static bool is_custom_workload(const char *api_version, const struct json *json)
+{
+    return strchr(api_version, '.') && !strstr(api_version, "cluster.x-k8s.io/") &&
+           (json_at(json, "spec.replicas") || json_at(json, "spec.template.spec.containers"));
+}
+
 static bool skip_unknown(struct files *files, const struct manifest *manifest,
                          const char *api_version, struct error *err)
 {
@@ -157,6 +164,10 @@ static bool skip_unknown(struct files *files, const struct manifest *manifest,
                       unicode_is_ascii(name) ? "apiVersion" : "kind");
     if (text_starts_with(api_version, "batch/") && text_equal(name, "CronJob"))
         manifest_warn(files, manifest, "the plan leaves out every %s", name);
+    else if (is_custom_workload(api_version, manifest->json))
+        manifest_warn(
+            files, manifest,
+            "the plan leaves out every %.64s: only its controller knows which pods it makes", name);
     return true;
 }
 
@@ -324,6 +335,14 @@ static bool add_items(const struct source *source, const struct json *list, stru
     return true;
 }
 
+/* Why a document may have been read as one string; or "". */
+static const char *explain_stray_text(const char *text)
+{
+    if (text_starts_with(text, "//") || text_starts_with(text, "/*"))
+        return "; a comment must begin with #";
+    return strstr(text, ":\xc2\xa0") ? "; a colon is followed by a no-break space" : "";
+}
+
 static bool add_document_take(const struct source *source, struct json *json, struct error *err)
 {
     const char *kind = json_string(json_get(json, "kind"));
@@ -346,9 +365,7 @@ static bool add_document_take(const struct source *source, struct json *json, st
         return true;
     return error_set(err, ERROR_INVALID, "%s: line %d: not a Kubernetes object: it has no kind%s",
                      source->name, MAX(json_line(json), 1),
-                     strstr(json_string_or(json, ""), ":\xc2\xa0")
-                         ? "; a colon is followed by a no-break space"
-                         : "");
+                     explain_stray_text(json_string_or(json, "")));
 }
 
 struct reading {
@@ -367,6 +384,13 @@ static bool visit_document(void *context, struct json *document, struct error *e
     return !reading->object_failed;
 }
 
+/* Text with a NUL is UTF-16, in which the words would not be found. */
+static bool may_hold_manifest(const char *text, size_t length)
+{
+    return memchr(text, 0, length) || memmem(text, length, "kind", strlen("kind")) ||
+           memmem(text, length, "apiVersion", strlen("apiVersion"));
+}
+
 bool source_add_text(struct source source, const char *text, size_t length, struct error *err)
 {
     source.name = arena_strdup(&source.files->arena, source.name);
@@ -374,8 +398,14 @@ bool source_add_text(struct source source, const char *text, size_t length, stru
     struct reading reading = {source};
 
     source_tell_progress(&source);
-    if (!yaml_parse_each(text, length, visit_document, &reading, err))
-        return !reading.object_failed && error_wrap(err, "%s", source.name);
+    if (!yaml_parse_each(text, length, visit_document, &reading, err)) {
+        if (reading.object_failed)
+            return false;
+        if (!source.in_folder || may_hold_manifest(text, length))
+            return error_wrap(err, "%s", source.name);
+        error_wrap(err, "skipped, as it holds no manifest");
+        path_warn(source.files, source.name, err->text);
+    }
 
     /* Usually all that a failed command leaves in a pipe or a file. */
     if (!reading.has_documents && !source.in_folder)

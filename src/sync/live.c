@@ -273,7 +273,7 @@ bool live_read(const struct kube_config_sources *sources, const struct live_read
     struct kube_config *config = kube_config_load(sources, err);
 
     if (!config)
-        return error_wrap(err, "no cluster to read");
+        return error_wrap(err, "cannot read the cluster");
 
     CLEANUP(map_done) struct map templates = {0};
     struct session session = {reader, loop_new(err), .templates = &templates};

@@ -46,8 +46,8 @@ struct manifest *manifest_find(const struct files *files, const char *kind_name,
 
 bool manifest_blame(const struct manifest *manifest, struct error *err)
 {
-    error_wrap(err, "%.64s %.64s%s%.253s", manifest->kind_name, manifest->namespace,
-               *manifest->namespace ? "/" : "", manifest->name);
+    error_wrap(err, "%.64s%s%.64s%s%.253s", manifest->kind_name, *manifest->name ? " " : "",
+               manifest->namespace, *manifest->namespace ? "/" : "", manifest->name);
     if (manifest->line)
         error_wrap(err, "line %d", manifest->line);
     return error_wrap(err, "%s", manifest->file);

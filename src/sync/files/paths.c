@@ -34,10 +34,16 @@ static bool add_file(struct files *files, const char *path, bool in_folder, stru
            source_add_text(source, buf_text(&text), text.length, err);
 }
 
-static bool add_folder(struct files *files, const char *path, uint32_t *found, struct error *err);
+struct search {
+    struct files *files;
+    uint32_t found;
+    bool kustomized; /* a folder above has been warned of */
+};
+
+static bool add_folder(struct search *search, const char *path, struct error *err);
 
 /* Links to folders are not followed, since they may form a loop. */
-static bool add_entry(struct files *files, const char *folder, const char *name, uint32_t *found,
+static bool add_entry(struct search *search, const char *folder, const char *name,
                       struct error *err)
 {
     AUTO_FREE char *path = xprintf("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
@@ -46,14 +52,14 @@ static bool add_entry(struct files *files, const char *folder, const char *name,
     if (*name == '.')
         return true;
     if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return add_folder(files, path, found, err);
+        return add_folder(search, path, err);
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return true;
     if (!text_ends_with(name, ".yaml") && !text_ends_with(name, ".yml") &&
         !text_ends_with(name, ".json"))
         return true;
-    (*found)++;
-    return add_file(files, path, true, err);
+    search->found++;
+    return add_file(search->files, path, true, err);
 }
 
 static bool holds(const char *folder, const char *name)
@@ -89,35 +95,53 @@ static bool is_kustomized(const char *folder)
     return json_first(json) != NULL;
 }
 
-static bool add_folder(struct files *files, const char *path, uint32_t *found, struct error *err)
+static bool is_chart(const char *folder)
 {
-    if (holds(path, "Chart.yaml") && holds(path, "templates")) {
-        path_warn(files, path, "skipped: a chart must go through `helm template` first");
+    return holds(folder, "Chart.yaml") && holds(folder, "templates");
+}
+
+static bool add_folder(struct search *search, const char *path, struct error *err)
+{
+    bool was_kustomized = search->kustomized;
+
+    if (is_chart(path)) {
+        path_warn(search->files, path, "skipped: a chart must go through `helm template` first");
         return true;
     }
-    if (is_kustomized(path))
-        path_warn(files, path, "kustomization.yaml is not applied; use `kubectl kustomize`");
+    if (!was_kustomized && is_kustomized(path)) {
+        path_warn(search->files, path,
+                  "kustomization.yaml is not applied; use `kubectl kustomize`");
+        search->kustomized = true;
+    }
 
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, NULL, alphasort);
     bool ok = count >= 0 || error_set(err, ERROR_FAILED, "%s: %s", path, strerror(errno));
 
     for (int i = 0; i < count; i++) {
-        ok = ok && add_entry(files, path, entries[i]->d_name, found, err);
+        ok = ok && add_entry(search, path, entries[i]->d_name, err);
         free(entries[i]);
     }
     free((void *)entries);
+    search->kustomized = was_kustomized;
     return ok;
 }
 
 bool files_add_path(struct files *files, const char *path, struct error *err)
 {
     struct stat status;
-    uint32_t found = 0;
+    struct search search = {files};
 
+    if (strstr(path, "://") && stat(path, &status) != 0)
+        return error_set(err, ERROR_NOT_FOUND,
+                         "%s: tenon downloads nothing; pipe `curl -fsSL URL` into -f -", path);
     if (text_equal(path, "-") || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
         return add_file(files, path, false, err);
-    if (!add_folder(files, path, &found, err))
+    if (is_chart(path))
+        return error_set(err, ERROR_INVALID, "%s: is a Helm chart; pipe `helm template` into -f -",
+                         path);
+    if (!add_folder(&search, path, err))
         return false;
-    return found || error_set(err, ERROR_INVALID, "%s: no .yaml, .yml or .json file to read", path);
+    return search.found ||
+           error_set(err, ERROR_INVALID, "%s: no .yaml, .yml or .json file to read", path);
 }
