@@ -60,8 +60,9 @@ const struct command version_command = {
 };
 
 static const struct command *const commands[] = {
-    &autoscaler_command, &scheduler_command, &clusterapi_command, &plan_command,   &explain_command,
-    &snapshot_command,   &catalog_command,   &completion_command, &manual_command, &version_command,
+    &autoscaler_command, &scheduler_command, &clusterapi_command, &plan_command,
+    &explain_command,    &view_command,      &snapshot_command,   &catalog_command,
+    &completion_command, &manual_command,    &version_command,
 };
 
 struct command_list command_list(void)

@@ -28,6 +28,7 @@ struct command_list {
 
 extern const struct command plan_command;
 extern const struct command explain_command;
+extern const struct command view_command;
 extern const struct command snapshot_command;
 extern const struct command catalog_command;
 extern const struct command autoscaler_command;

@@ -10,6 +10,10 @@
 
 #define SUGGESTIONS 3
 
+static const struct flag output[] = {PLANNING_OUTPUT_FLAGS("table|wide|json|yaml", "")};
+static const struct flag_group output_flags = {"Output", output, LENGTH(output)};
+static const struct flag_section sections[] = {PLANNING_SECTIONS(0), {&output_flags, 0}};
+
 struct suggestion {
     const struct pod *pod;
     size_t likeness;
@@ -121,21 +125,12 @@ static bool run_explain_nodes(const struct planning_options *options, const char
     if (!planning_load(&planning, options, err))
         return false;
     planning_solve(&planning, options);
-
-    const struct snapshot *snapshot = planning.snapshot;
-    struct nodes_report report = {
-        .hosts = {snapshot->hosts.items, snapshot->hosts.count},
-        .pools = snapshot->objects[KIND_NODE_POOL],
-        .plan = &planning.report.disruptions,
-        .screen = planning.report.screen,
-        .statics = planning.report.plan->statics,
-    };
-
-    if (name && !find_host(snapshot, name, &report.hosts, err))
-        return false;
     planning_search(&planning, options);
-    report.candidacy = planning.candidacy;
-    report.run_hold = planning.run_hold;
+
+    struct nodes_report report = planning_nodes_report(&planning);
+
+    if (name && !find_host(planning.snapshot, name, &report.hosts, err))
+        return false;
     nodes_report_write(&out, &report, options->format);
     return command_print(&out, err);
 }
@@ -181,7 +176,7 @@ const struct command explain_command = {
                 "  tenon explain nodes\n"
                 "  tenon explain nodes ip-10-0-1-7.ec2.internal --live -f edited-pool.yaml\n",
     .operands = "pod NAMESPACE/NAME | nodes [NAME]",
-    .flags = {planning_sections, PLANNING_SECTION_COUNT},
+    .flags = {sections, LENGTH(sections)},
     .options_size = sizeof(struct planning_options),
     .run = run_explain,
 };

@@ -52,6 +52,18 @@ void input_warn(void *context, const char *message)
     command_complain("warning", message);
 }
 
+static void keep_warning(void *context, const char *message)
+{
+    struct input *input = context;
+
+    if (texts_contain((struct texts){input->warnings.items, input->warnings.count}, message))
+        return;
+    if (input->warnings.count < FILES_MAX_WARNINGS)
+        vec_push_in(&input->arena, &input->warnings, arena_strdup(&input->arena, message));
+    if (!input->quiet)
+        input_warn(NULL, message);
+}
+
 static bool read_clock(const char *text, int64_t *now_ms, struct error *err)
 {
     *now_ms = time(NULL) * SECOND_MS;
@@ -87,53 +99,101 @@ bool input_load_prices(struct input *input, const struct price_options *options,
     const char *unknown = catalog_file_unknown_field(source->file);
 
     if (unknown)
-        input_warn(NULL, arena_printf(&input->arena, "%s: a catalog has no field \"%.64s\"",
-                                      options->catalog_path, unknown));
+        keep_warning(input, arena_printf(&input->arena, "%s: a catalog has no field \"%.64s\"",
+                                         options->catalog_path, unknown));
     return source->file != NULL;
 }
 
-static bool add_objects(struct files *files, const struct input_options *options,
-                        struct surroundings *surroundings, struct error *err)
+static bool add_objects(struct input *input, struct files *files,
+                        const struct input_options *options, struct error *err)
 {
     struct texts paths = {options->paths.items, options->paths.count};
     struct kube_config_sources config =
         kube_config_environment(options->cluster.kubeconfig, options->cluster.context);
 
     if (options->live || !paths.count)
-        return live_add_to_files(files, &config, paths, surroundings, err);
+        return live_add_to_files(files, &config, paths, &input->surroundings, err);
     if (config.path || config.context)
-        input_warn(NULL, "with -f, the cluster is read only if you add --live");
+        keep_warning(input, "with -f, the cluster is read only if you add --live");
     VEC_EACH(path, &paths)
         if (!files_add_path(files, *path, err))
             return false;
     return true;
 }
 
-bool input_load(struct input *input, const struct input_options *options, struct error *err)
+static void name_source(struct input *input, const char *live, struct flag_list paths)
 {
+    SCOPED_BUF(text);
+
+    buf_add_text(&text, live ? live : "");
+    VEC_EACH(path, &paths) {
+        buf_separate(&text, " + ");
+        buf_add_text(&text, text_equal(*path, "-") ? "standard input" : *path);
+    }
+    input->source = arena_strdup(&input->arena, buf_text(&text));
+}
+
+static bool prepare(struct input *input, const struct input_options *options,
+                    struct files_options *files, struct error *err)
+{
+    input->quiet = options->quiet;
     if (!input_load_prices(input, &options->prices, err) ||
         !read_clock(options->now, &input->now_ms, err))
         return false;
-
-    struct files_options files_options = {
+    *files = (struct files_options){
         .spot_discount = options->prices.spot_discount,
         .kwok_types = input->catalogs.kwok_types,
         .catalog = input->catalogs.file,
-        .warn = input_warn,
-        .progress = progress_show,
+        .warn = keep_warning,
+        .context = input,
+        .progress = options->quiet ? NULL : progress_show,
         .gated_off = GATED_KINDS & ~options->gated_on,
+        .machines = options->machines ? &input->machines : NULL,
     };
+    return true;
+}
+
+static bool suggest_files(struct error *err)
+{
+    struct error cause = *err;
+
+    return error_set(err, cause.kind, "%s; to read manifests instead, name them with -f",
+                     cause.text);
+}
+
+bool input_load(struct input *input, const struct input_options *options, struct error *err)
+{
+    struct files_options files_options;
+
+    if (!prepare(input, options, &files_options, err))
+        return false;
+
     struct files *files = files_new(input->state, &files_options);
-    bool ok = add_objects(files, options, &input->surroundings, err) && files_finish(files, err);
+    bool ok = add_objects(input, files, options, err) && files_finish(files, err);
 
     files_free(files);
-    progress_clear();
-    if (!ok && !options->paths.count && !options->live && err->kind != ERROR_DENIED) {
-        struct error cause = *err;
-
-        error_set(err, cause.kind, "%s; to read manifests instead, name them with -f", cause.text);
-    }
+    if (!options->quiet)
+        progress_clear();
+    name_source(input, input->surroundings.source, options->paths);
+    if (!ok && !options->paths.count && !options->live && err->kind != ERROR_DENIED)
+        suggest_files(err);
     return ok;
+}
+
+bool input_prepare_to_follow(struct input *input, const struct input_options *options,
+                             struct kube_config **config, struct files_options *files,
+                             struct error *err)
+{
+    struct kube_config_sources places =
+        kube_config_environment(options->cluster.kubeconfig, options->cluster.context);
+
+    if (!prepare(input, options, files, err))
+        return false;
+    *config = kube_config_load(&places, err);
+    if (!*config)
+        return error_wrap(err, "no cluster to read") || suggest_files(err);
+    name_source(input, (*config)->source, options->paths);
+    return true;
 }
 
 void input_done(struct input *input)
@@ -141,6 +201,7 @@ void input_done(struct input *input)
     if (!input->state)
         return;
     surroundings_done(&input->surroundings);
+    machines_done(&input->machines);
     state_free(input->state);
     arena_done(&input->arena);
     interner_done(&input->interner);

@@ -1,6 +1,12 @@
 /* `tenon plan`: what would be launched and disrupted now, and at what cost. */
 #include "cli/command.h"
 #include "cli/takeover.h"
+#include "report/html.h"
+
+static const struct flag output[] = {PLANNING_OUTPUT_FLAGS(
+    "table|wide|json|yaml|html", " html is the page of \"tenon view\" as one file.")};
+static const struct flag_group output_flags = {"Output", output, LENGTH(output)};
+static const struct flag_section sections[] = {PLANNING_SECTIONS(0), {&output_flags, 0}};
 
 static bool reserves_headroom(const struct snapshot *snapshot)
 {
@@ -10,27 +16,48 @@ static bool reserves_headroom(const struct snapshot *snapshot)
     return false;
 }
 
+static void write_report(struct buf *out, struct planning *planning,
+                         const struct planning_options *options)
+{
+    if (reserves_headroom(planning->snapshot)) {
+        struct solve_options tight = planning->solve;
+
+        tight.ignore_headroom = true;
+        planning->report.without_headroom =
+            solver_plan(planning->snapshot, &tight, &planning->arena);
+    }
+    planning->report.takeover = takeover_preview(planning, options);
+    plan_report_write(out, &planning->report, options->format);
+}
+
+static void write_page(struct buf *out, const struct planning *planning)
+{
+    SCOPED_BUF(cluster_api);
+    SCOPED_BUF(picture);
+
+    machines_write(&cluster_api, &planning->input.machines);
+    planning_write_picture(&picture, planning, buf_text(&cluster_api));
+    frame_write_html(out, &(struct frame){buf_text(&picture), planning->snapshot->now_ms});
+}
+
 static bool run_plan(const void *context, struct flag_list operands, struct error *err)
 {
-    const struct planning_options *options = context;
+    struct planning_options options = *(const struct planning_options *)context;
     CLEANUP(planning_done) struct planning planning = {0};
     SCOPED_BUF(out);
 
     (void)operands;
-    if (!planning_load(&planning, options, err))
+    options.input.machines = options.format == REPORT_HTML;
+    if (!planning_load(&planning, &options, err))
         return false;
-    planning_solve(&planning, options);
-    planning_search(&planning, options);
-    if (reserves_headroom(planning.snapshot)) {
-        struct solve_options tight = planning.solve;
-
-        tight.ignore_headroom = true;
-        planning.report.without_headroom = solver_plan(planning.snapshot, &tight, &planning.arena);
-    }
-    planning.report.takeover = takeover_preview(&planning, options);
-    plan_report_write(&out, &planning.report, options->format);
+    planning_solve(&planning, &options);
+    planning_search(&planning, &options);
+    if (options.format == REPORT_HTML)
+        write_page(&out, &planning);
+    else
+        write_report(&out, &planning, &options);
     return command_print(&out, err) &&
-           planning_check_strict(options, planning.report.plan->unschedulable.count, err);
+           planning_check_strict(&options, planning.report.plan->unschedulable.count, err);
 }
 
 const struct command plan_command = {
@@ -46,8 +73,9 @@ const struct command plan_command = {
         "The exit status is 0 for an answer, 1 for bad input and 2 for bad usage.\n",
     .examples = "  tenon plan -f pool.yaml -f deployment.yaml\n"
                 "  helm template shop ./chart | tenon plan --live -f -\n"
-                "  tenon plan --context prod --strict -o json\n",
-    .flags = {planning_sections, PLANNING_SECTION_COUNT},
+                "  tenon plan --context prod --strict -o json\n"
+                "  tenon plan --live -f edited-pool.yaml -o html > change.html\n",
+    .flags = {sections, LENGTH(sections)},
     .options_size = sizeof(struct planning_options),
     .run = run_plan,
 };

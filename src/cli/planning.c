@@ -5,23 +5,9 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "model/names.h"
+#include "report/picture.h"
+#include "solve/fleet_bound.h"
 #include "solve/held.h"
-
-static const struct flag output[] = {
-    {"output", FLAG_CHOICE, offsetof(struct planning_options, format),
-     "The format. wide is the table with nothing left out.", "table",
-     .value_name = "table|wide|json|yaml", .letter = 'o'},
-    {"strict", FLAG_BOOL, offsetof(struct planning_options, strict),
-     "Exit with status 1 if a pod in the answer cannot be placed."},
-};
-
-static const struct flag_group output_flags = {"Output", output, LENGTH(output)};
-
-const struct flag_section planning_sections[] = {
-    INPUT_SECTIONS(offsetof(struct planning_options, input)),
-    {&solve_flags, offsetof(struct planning_options, solve)},
-    {&output_flags, 0},
-};
 
 static double monotonic_seconds(void)
 {
@@ -37,8 +23,9 @@ static void condemn_chosen(struct state *state)
     uint32_t cursor = 0;
 
     for (const struct host *host; (host = state_next_host(state, &cursor));)
-        if (host->claim && conditions_true(host->claim->conditions, CONDITION_DISRUPTION_REASON))
-            state_condemn(state, host, true);
+        if (host->claim && host->condemned != conditions_true(host->claim->conditions,
+                                                              CONDITION_DISRUPTION_REASON))
+            state_condemn(state, host, !host->condemned);
 }
 
 bool planning_load(struct planning *planning, const struct planning_options *options,
@@ -47,11 +34,14 @@ bool planning_load(struct planning *planning, const struct planning_options *opt
     struct input_options input = options->input;
 
     input.gated_on = solve_settings_gated_kinds(&options->solve);
-    if (!solve_settings_check(&options->solve, err) || !input_load(&planning->input, &input, err))
-        return false;
+    return solve_settings_check(&options->solve, err) && input_load(&planning->input, &input, err);
+}
+
+void planning_pin(struct planning *planning, const struct planning_options *options)
+{
     state_set_gates(planning->input.state, solve_settings_gates(&options->solve));
     condemn_chosen(planning->input.state);
-    return true;
+    planning->snapshot = snapshot_take(planning->input.state, planning->input.now_ms);
 }
 
 void planning_solve(struct planning *planning, const struct planning_options *options)
@@ -60,7 +50,8 @@ void planning_solve(struct planning *planning, const struct planning_options *op
     double started = monotonic_seconds();
 
     planning->solve = solve_settings_options(&options->solve);
-    planning->snapshot = snapshot_take(planning->input.state, planning->input.now_ms);
+    if (!planning->snapshot)
+        planning_pin(planning, options);
     report->plan = solver_plan(planning->snapshot, &planning->solve, &planning->arena);
     report->solve_seconds = monotonic_seconds() - started;
     report->spot_discount = options->input.prices.spot_discount;
@@ -116,11 +107,50 @@ void planning_search(struct planning *planning, const struct planning_options *o
     price_fleet(planning);
 }
 
-void planning_done(struct planning *planning)
+struct nodes_report planning_nodes_report(const struct planning *planning)
+{
+    const struct snapshot *snapshot = planning->snapshot;
+
+    return (struct nodes_report){
+        .hosts = {snapshot->hosts.items, snapshot->hosts.count},
+        .pools = snapshot->objects[KIND_NODE_POOL],
+        .candidacy = planning->candidacy,
+        .run_hold = planning->run_hold,
+        .plan = &planning->report.disruptions,
+        .screen = planning->report.screen,
+        .statics = planning->report.plan->statics,
+    };
+}
+
+void planning_write_picture(struct buf *out, const struct planning *planning,
+                            const char *cluster_api)
+{
+    const struct plan_report *report = &planning->report;
+    struct picture picture = {
+        .snapshot = planning->snapshot,
+        .plan = report,
+        .nodes = planning_nodes_report(planning),
+        .lower_bound = fleet_bound(planning->snapshot, &planning->solve, report->plan,
+                                   &report->disruptions, planning->candidacy),
+        .source = planning->input.source,
+        .warnings = {planning->input.warnings.items, planning->input.warnings.count},
+        .cluster_api = cluster_api,
+    };
+
+    picture_write(out, &picture);
+}
+
+void planning_forget_plan(struct planning *planning)
 {
     arena_done(&planning->arena);
-    if (planning->snapshot)
-        snapshot_free(planning->snapshot);
+    snapshot_free(planning->snapshot);
+    planning->snapshot = NULL;
+    planning->report = (struct plan_report){0};
+}
+
+void planning_done(struct planning *planning)
+{
+    planning_forget_plan(planning);
     input_done(&planning->input);
 }
 

@@ -73,6 +73,8 @@ static void add_headers(struct server_exchange *exchange, const struct server_re
 
     evhttp_add_header(headers, "Content-Type", response->content_type);
     evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
+    for (const char *const *pair = response->headers; pair && *pair; pair += 2)
+        evhttp_add_header(headers, pair[0], pair[1]);
 }
 
 static void answer(struct server_exchange *exchange, const struct server_response *response)
@@ -188,6 +190,7 @@ static void on_request(struct evhttp_request *wire, void *context)
         .request = {path ? path : "", query ? query : "",
                     evhttp_request_get_command(wire) == EVHTTP_REQ_HEAD, bearer_token(wire)},
     };
+    exchange->request.host = evhttp_find_header(evhttp_request_get_input_headers(wire), "Host");
     list_append(&server->exchanges, &exchange->link);
     visitors_hear(server->visitors, evhttp_request_get_connection(wire));
     if (server->tls) {

@@ -14,6 +14,7 @@ struct server_request {
     bool head;
     const char *token; /* a bearer's, or NULL */
     struct tls_client client;
+    const char *host; /* the Host header, or NULL */
 };
 
 /* The rest of a body that is too large to hold. It is asked for more as the client takes it. */
@@ -27,7 +28,8 @@ struct server_response {
     int status;               /* 200 at first */
     const char *content_type; /* plain text at first */
     struct buf body;
-    struct server_stream rest; /* optional; only a route may set it */
+    struct server_stream rest;  /* optional; only a route may set it */
+    const char *const *headers; /* optional: names and values in turn, then NULL */
 };
 
 typedef void server_route_fn(void *context, const struct server_request *request,

@@ -114,7 +114,7 @@ static struct json *node_json(const struct writer *w, const struct host *host)
     return json;
 }
 
-static struct json *pool_json(const struct nodes_report *report, const struct node_pool *pool)
+struct json *pool_budget_json(const struct nodes_report *report, const struct node_pool *pool)
 {
     struct pool_budget budget = candidacy_pool_budget(report->candidacy, pool);
     struct json *json = json_new_object();
@@ -143,7 +143,7 @@ static struct json *document(const struct writer *w)
     VEC_EACH(host, &w->report->hosts)
         json_append(nodes, node_json(w, *host));
     VEC_EACH(pool, &w->report->pools)
-        json_append(pools, pool_json(w->report, (const struct node_pool *)*pool));
+        json_append(pools, pool_budget_json(w->report, (const struct node_pool *)*pool));
     return json;
 }
 
@@ -263,6 +263,18 @@ static void write_pools(const struct nodes_report *report, const struct page *pa
             grid_add(&grid, "%u", MIN(budget.allowed[reason], budget.nodes - budget.disrupted));
     }
     page_end_grid(page, &grid);
+}
+
+void nodes_report_each(const struct nodes_report *report, node_visit_fn *visit, void *context)
+{
+    SCOPED_ARENA(arena);
+    struct writer w = {report, &arena, index_outcomes(report->plan, &arena)};
+
+    VEC_EACH(host, &report->hosts) {
+        AUTO_JSON struct json *explanation = node_json(&w, *host);
+
+        visit(context, *host, explanation, foremost_method(&w, *host));
+    }
 }
 
 void nodes_report_write(struct buf *out, const struct nodes_report *report,

@@ -11,6 +11,7 @@ enum report_format {
     REPORT_WIDE,
     REPORT_JSON,
     REPORT_YAML,
+    REPORT_HTML, /* of a plan only */
 };
 
 static inline bool report_is_document(enum report_format format)

@@ -111,6 +111,14 @@ static double solve(struct bounding *bounding, const uint32_t *counts)
     return relax_solve(&bounding->problem, arena);
 }
 
+double bound_for_counts(struct world *world, const uint32_t *counts)
+{
+    SCOPED_ARENA(arena);
+
+    /* Rounding in the sums must not lift it above a plan that meets it exactly. */
+    return solve(&(struct bounding){world, &arena}, counts) * (1 - 1e-9);
+}
+
 double bound_for_guests(struct world *world, const struct site_list *sites)
 {
     SCOPED_ARENA(arena);
@@ -119,8 +127,7 @@ double bound_for_guests(struct world *world, const struct site_list *sites)
     VEC_EACH(site, sites)
         VEC_EACH(guest, &(*site)->guests)
             counts[guest->group->index]++;
-    /* Rounding in the sums must not lift it above a plan that meets it exactly. */
-    return sites->count ? solve(&(struct bounding){world, &arena}, counts) * (1 - 1e-9) : 0;
+    return sites->count ? bound_for_counts(world, counts) : 0;
 }
 
 double *bound_values(struct world *world, const uint32_t *counts, struct arena *arena)

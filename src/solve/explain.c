@@ -23,7 +23,7 @@ static bool lists(struct pod_list pods, const struct pod *pod)
     return false;
 }
 
-static const char *why_skipped(const struct pod *pod, struct arena *arena)
+const char *pod_why_skipped(const struct pod *pod, struct arena *arena)
 {
     if (pod_is_terminal(pod))
         return "it has finished";
@@ -63,7 +63,7 @@ static void find_outcome(struct pod_explanation *result, const struct plan *plan
         result->outcome = OUTCOME_BOUND;
     } else {
         result->outcome = OUTCOME_SKIPPED;
-        result->reason = why_skipped(pod, arena);
+        result->reason = pod_why_skipped(pod, arena);
     }
 }
 

@@ -38,3 +38,6 @@ struct pod_explanation {
 struct pod_explanation *explain_pod(const struct snapshot *snapshot,
                                     const struct solve_options *options, const struct plan *plan,
                                     const struct pod *pod, struct arena *arena);
+
+/* For a pod without a node that a plan does not try to place. */
+const char *pod_why_skipped(const struct pod *pod, struct arena *arena);

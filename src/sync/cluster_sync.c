@@ -7,6 +7,7 @@
 #include "codec/decode.h"
 #include "kube/informer.h"
 #include "state/feed.h"
+#include "sync/assume.h"
 #include "sync/doubt.h"
 #include "sync/images.h"
 #include "sync/stand_in.h"
@@ -67,6 +68,7 @@ struct cluster_sync {
     struct state *state;
     VEC(struct source *) sources;
     bool keeps_images;
+    bool only_looks;
     uint32_t withheld;  /* KIND_BITs */
     struct timer check; /* whether to call the waiters */
     VEC(struct waiter) waiters;
@@ -129,6 +131,8 @@ static void take_in(struct source *source, const struct identity *id, const stru
         object = stand_in_decode(interner, source->kind, json);
         note_unreadable(source, id->uid, object != NULL, &err);
     }
+    if (object && object->kind == KIND_NODE_POOL && source->sync->only_looks)
+        assume_ready((struct node_pool *)object);
     if (object)
         feed_put(source->feed, object);
     else
@@ -179,11 +183,19 @@ static void on_list_end(void *context, const char *resource_version)
     timer_after(&source->sync->check, 0);
 }
 
+static bool excuses(const struct source *source, const struct error *err)
+{
+    if (err->kind == ERROR_DENIED)
+        return source->sync->only_looks && source->kind == KIND_NODE_CLASS &&
+               source->resource != &KUBE_EC2_NODE_CLASSES;
+    return err->kind == ERROR_NOT_FOUND && (source->optional || source->sync->only_looks);
+}
+
 static void on_failed(void *context, const struct error *err)
 {
     struct source *source = context;
 
-    if (err->kind == ERROR_NOT_FOUND && source->optional) {
+    if (excuses(source, err)) {
         source->excused_once = true;
         timer_after(&source->sync->check, 0);
     }
@@ -222,6 +234,11 @@ static const struct source *find_source(const struct cluster_sync *sync, enum ki
 void cluster_sync_withhold(struct cluster_sync *sync, uint32_t kinds)
 {
     sync->withheld |= kinds;
+}
+
+void cluster_sync_only_look(struct cluster_sync *sync)
+{
+    sync->only_looks = true;
 }
 
 void cluster_sync_keep_images(struct cluster_sync *sync)
@@ -329,7 +346,7 @@ static bool is_excused(const struct source *source)
 {
     const struct error *err = kube_informer_error(source->informer);
 
-    return source->optional && err && err->kind == ERROR_NOT_FOUND;
+    return err && excuses(source, err);
 }
 
 bool cluster_sync_synced(const struct cluster_sync *sync)

@@ -24,6 +24,10 @@ struct state *cluster_sync_state(const struct cluster_sync *sync);
  * one resource, and are passed over. */
 void cluster_sync_follow(struct cluster_sync *sync, uint32_t kinds);
 
+/* For a command that only looks, before it follows anything. Pools count as Ready, any custom kind
+ * may be missing, and the classes of providers other than AWS may be forbidden. */
+void cluster_sync_only_look(struct cluster_sync *sync);
+
 /* From now on, cluster_sync_follow passes over these KIND_BITs too. */
 void cluster_sync_withhold(struct cluster_sync *sync, uint32_t kinds);
 

@@ -10,7 +10,7 @@
 #include "codec/decode.h"
 #include "codec/unicode.h"
 #include "codec/yaml.h"
-#include "model/pool.h"
+#include "sync/assume.h"
 #include "sync/files/manifest.h"
 
 #define MAX_NAME_LENGTH 253
@@ -154,6 +154,9 @@ static bool skip_unknown(struct files *files, const struct manifest *manifest,
                          successor ? "; use " : "", successor ? successor : "") ||
                manifest_blame(manifest, err);
 
+    if (files->options.machines)
+        machines_note(files->options.machines, manifest->json);
+
     const char *meant = guess_kind(api_version, name);
 
     if (meant)
@@ -232,7 +235,7 @@ static bool put_in_state(struct files *files, const struct manifest *manifest, s
     if (object->kind == KIND_NODE_POOL) {
         struct node_pool *pool = (struct node_pool *)object;
 
-        pool->ready = !pool->invalid && !pool->meta.deleted_ms;
+        assume_ready(pool);
         pool->edited = manifest->edited;
         if (pool->invalid)
             manifest_warn(files, manifest, "may launch nothing: %s", pool->invalid);

@@ -3,6 +3,7 @@
 
 #include "codec/json.h"
 #include "state/state.h"
+#include "sync/machines.h"
 
 #define FILES_MAX_MIB 1024        /* of one file */
 #define FILES_MAX_OBJECTS 2000000 /* of the kinds that are read */
@@ -22,6 +23,7 @@ struct files_options {
 
     const struct json *catalog; /* a catalog file's contents, to replace the built-in types */
     uint32_t gated_off;         /* those of GATED_KINDS to leave out, with a warning */
+    struct machines *machines;  /* gets Cluster API's Clusters and Machines; may be NULL */
 
     /* Told what is being read, and how many objects have been so far. May be NULL. */
     void (*progress)(const char *activity, size_t objects);
@@ -52,6 +54,10 @@ void files_divert(struct files *files, files_divert_fn *divert, void *context);
 /* Call once, after the last input. Admits the pods, adds the replicas that workloads lack, and
  * gives each pool a catalog. */
 MUST_CHECK bool files_finish(struct files *files, struct error *err);
+
+/* Gives the pools of a state that was filled from a cluster new catalogs, as files_finish would. */
+MUST_CHECK bool files_renew_catalogs(struct state *state, const struct files_options *options,
+                                     struct error *err);
 
 /* The objects that are added from now on are changes to a live cluster. */
 void files_begin_edits(struct files *files);

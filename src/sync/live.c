@@ -220,6 +220,26 @@ static bool list_gated(const struct session *session, struct error *err)
     return ok;
 }
 
+uint32_t live_kinds(void)
+{
+    uint32_t kinds = 0;
+
+    for (size_t i = 0; i < LENGTH(model_kinds); i++)
+        kinds |= KIND_BIT(model_kinds[i].kind);
+    return kinds;
+}
+
+/* No plan depends on them, so a kind that cannot be listed is left out. */
+static void list_machines(const struct session *session)
+{
+    struct error ignored;
+
+    for (size_t kind = 0; kind < MACHINES_KINDS; kind++)
+        for (size_t version = 0; version < MACHINES_VERSIONS; version++)
+            if (list(session, &MACHINES_RESOURCES[kind][version], NEEDED, &ignored))
+                break;
+}
+
 static bool list_all(const struct session *session, struct error *err)
 {
     bool ok = true;
@@ -264,6 +284,8 @@ static void look_around(struct session *session)
 
     loop_run(session->loop);
     operation_clear(&call);
+    surroundings->source =
+        arena_strdup(&surroundings->arena, kube_cluster_config(session->cluster)->source);
     surroundings->ca_pem = ca_pem ? arena_strdup(&surroundings->arena, ca_pem) : NULL;
 }
 
@@ -287,6 +309,8 @@ bool live_read(const struct kube_config_sources *sources, const struct live_read
 
     bool ok = list_all(&session, err);
 
+    if (ok && reader->machines)
+        list_machines(&session);
     if (ok && reader->surroundings)
         look_around(&session);
     kube_cluster_free(session.cluster);

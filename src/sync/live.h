@@ -19,10 +19,14 @@ struct live_reader {
         uint32_t count;
     } others;
     uint32_t gated_on; /* those of GATED_KINDS that it cannot do without */
+    bool machines;     /* also list Cluster API's Clusters and Machines */
 
     /* Told which kind is being listed, and how many of it have come. May be NULL. */
     void (*progress)(const char *activity, size_t objects);
 };
+
+/* The KIND_BITs that every plan depends on, node classes aside. */
+uint32_t live_kinds(void);
 
 /* Lists each kind that a plan depends on, page by page. A custom kind may be missing. */
 MUST_CHECK bool live_read(const struct kube_config_sources *sources,

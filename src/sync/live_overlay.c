@@ -169,6 +169,7 @@ bool live_add_to_files(struct files *files, const struct kube_config_sources *so
     VEC(const struct json *) others = {0};
     bool ok = true;
 
+    reader.machines = files->options.machines;
     files_divert(files, hold, &overlay);
     VEC_EACH(path, &paths)
         ok = ok && files_add_path(files, *path, err);

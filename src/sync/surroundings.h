@@ -6,6 +6,7 @@
 /* A zeroed one has seen nothing. */
 struct surroundings {
     struct arena arena;
+    const char *source;        /* of the credentials, such as "context dev" */
     const struct json *leases; /* the reply to leaders_list; NULL if that failed */
     const char *ca_pem;        /* the kubeconfig's, or NULL */
 

@@ -162,3 +162,29 @@ bool catalogs_add(struct files *files, struct error *err)
     }
     return true;
 }
+
+static void register_live(struct files *files, const char *kind, const char *name)
+{
+    struct manifest manifest = {
+        .kind_name = kind, .namespace = "", .name = name, .file = "the cluster"};
+
+    manifest_register(files, arena_copy(&files->arena, &manifest, 1, sizeof(manifest)));
+}
+
+bool files_renew_catalogs(struct state *state, const struct files_options *options,
+                          struct error *err)
+{
+    struct files *files = files_new(state, options);
+
+    for (const struct object *old; (old = state_next(state, KIND_CATALOG, &(uint32_t){0}));)
+        state_remove(state, KIND_CATALOG, NULL, arena_strdup(&files->arena, old->name));
+    STATE_EACH(struct node_pool, pool, state, KIND_NODE_POOL) {
+        register_live(files, "NodePool", pool->meta.name);
+        register_live(files, pool->spec.class_ref.kind, pool->spec.class_ref.name);
+    }
+
+    bool ok = catalogs_add(files, err);
+
+    files_free(files);
+    return ok;
+}
