@@ -148,6 +148,8 @@ struct site *real_site_new(struct world *world, const struct host *host)
 
     site->host = host;
     site->labels = host_labels(host);
+    site->zone = labels_get(site->labels, KNOWN(LABEL_ZONE));
+    site->hostname = labels_get(site->labels, KNOWN(LABEL_HOSTNAME));
     site->taints = host_taints(host, world->arena);
     site->used = axes_vector(&world->axes, world->arena);
     site->menu = find_menu(world, site->labels);

@@ -63,9 +63,9 @@ const struct atom *site_label(const struct site *site, const struct atom *key)
 const void *site_domain(const struct site *site, const struct atom *key)
 {
     if (key != KNOWN(LABEL_HOSTNAME))
-        return site_label(site, key);
+        return key == KNOWN(LABEL_ZONE) && site->zone ? site->zone : site_label(site, key);
 
-    const struct atom *name = labels_get(site->labels, key);
+    const struct atom *name = site->hostname ? site->hostname : labels_get(site->labels, key);
 
     return name ? (const void *)name : site;
 }

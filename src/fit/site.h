@@ -26,6 +26,8 @@ struct site {
     const struct host *host;
     const struct catalog *catalog; /* of its claim's class, or NULL */
     const struct labels *labels;
+    const struct atom *zone; /* optional copies of the two labels that searches ask for most */
+    const struct atom *hostname;
     int64_t *room;
     VEC(const struct pod *) held; /* pods that have yet to arrive: daemons and nominees */
     struct menu *menu;            /* of its pool, if that may launch */

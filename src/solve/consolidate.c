@@ -20,6 +20,7 @@ struct consolidator {
     struct site_list destinations;
     uint32_t *first_room; /* for each group: no earlier destination has room for such a pod */
     uint64_t work;
+    uint64_t waste_left; /* work that sets of the current size may yet spend in vain */
 };
 
 static double utilisation(const struct candidate *candidate)
@@ -179,8 +180,11 @@ static void adopt_thinned(struct consolidator *consolidator, struct candidates s
 static void try_replacing(struct consolidator *consolidator, struct candidates set)
 {
     bool thins = set.count > 1 && set.count <= SMALL_SET;
+    uint64_t before = consolidator->work;
     double saving = try_set(consolidator, set, false, !thins);
 
+    if (saving <= 0)
+        consolidator->waste_left -= MIN(consolidator->work - before, consolidator->waste_left);
     if (thins && saving > 0)
         adopt_thinned(consolidator, set, saving);
 }
@@ -209,7 +213,8 @@ static void try_runs(struct consolidator *consolidator, const struct candidates 
     uint32_t turn = consolidator->search->options->turn;
     uint32_t start = turn % 2 && family->count > MOST_IN_A_SET ? turn * size % family->count : 0;
 
-    for (uint32_t at = 0; at < family->count && consolidator->work < REPLACEMENT_WORK;) {
+    for (uint32_t at = 0;
+         at < family->count && consolidator->work < REPLACEMENT_WORK && consolidator->waste_left;) {
         struct candidates set = {members};
 
         for (; at < family->count && set.count < size; at++)
@@ -295,7 +300,8 @@ static struct families list_families(struct consolidator *consolidator)
     return families;
 }
 
-/* Large sets pack best, so they are tried first; the families take turns at each size. */
+/* Large sets pack best, so they are tried first; the families take turns at each size. One pod can
+ * spoil a set, so sizes that keep failing leave work for the smaller ones. */
 static void replace_in_sets(struct consolidator *consolidator)
 {
     static const uint32_t sizes[] = {MOST_IN_A_SET, 32, 16, SMALL_SET, 4, 2, 1, 0};
@@ -303,6 +309,7 @@ static void replace_in_sets(struct consolidator *consolidator)
 
     consolidator->work = 0;
     for (size_t i = 0; sizes[i]; i++) {
+        consolidator->waste_left = sizes[i] > SMALL_SET ? REPLACEMENT_WORK / 8 : REPLACEMENT_WORK;
         VEC_EACH(family, &families) {
             const struct candidates *members = &family->members;
 
