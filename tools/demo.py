@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -81,6 +82,25 @@ def running_tenon(binary: Path, cluster: Cluster, *flags: str) -> Iterator[Proce
             yield tenon
         finally:
             tenon.stop(grace=10)
+
+
+@contextmanager
+def running_view(binary: Path, kubeconfig: Path) -> Iterator[tuple[Process, str]]:
+    """`tenon view`, once it serves, and its address."""
+    command = [str(binary), "view", "--kubeconfig", str(kubeconfig), "--port", "0"]
+    log_path = kubeconfig.with_name("view.log")
+    log_path.unlink(missing_ok=True)
+    view = Process(command, log_path, tenon_environment())
+
+    def address() -> str | None:
+        view.require_running()
+        found = re.search(r"^Serving (\S+)", view.log(), re.MULTILINE)
+        return found[1] if found else None
+
+    try:
+        yield view, eventually(address, "the page", TIMEOUT_SECONDS)
+    finally:
+        view.stop(grace=10)
 
 
 def has_settled(binary: Path, cluster: Cluster) -> bool:
@@ -190,8 +210,9 @@ def demonstrate(binary: Path, cluster: Cluster, tenon: Process) -> None:
     print(f"tenon's memory peaked at {tenon.peak_rss_mib():.0f} MiB.")
 
 
-def stay_up(cluster: Cluster, tenon: Process) -> None:
+def stay_up(cluster: Cluster, tenon: Process, url: str) -> None:
     print(f"\nThe cluster stays up until Ctrl-C. tenon logs to {tenon.log_path}.")
+    print(f"`tenon view` shows it at {url}")
     print(f"In another shell:\n\n{cluster.shell_setup()}")
     print("kubectl scale deployment web --replicas 120\nkubectl get nodeclaims,nodes", flush=True)
     while True:
@@ -208,11 +229,17 @@ def main() -> None:
     if not args.tenon.is_file():
         sys.exit(f"{args.tenon} is missing: run `make`")
     print("Starting etcd, kube-apiserver, kube-controller-manager and kube-scheduler", flush=True)
-    with Cluster() as cluster, running_tenon(args.tenon.resolve(), cluster) as tenon:
+    binary = args.tenon.resolve()
+    with (
+        Cluster() as cluster,
+        running_tenon(binary, cluster) as tenon,
+        running_view(binary, cluster.kubeconfig) as (_, url),
+    ):
         print(f"Started `tenon run --provider sim` against {cluster.server}")
-        demonstrate(args.tenon.resolve(), cluster, tenon)
+        print(f"Started `tenon view`: watch it happen at {url}", flush=True)
+        demonstrate(binary, cluster, tenon)
         if args.keep:
-            stay_up(cluster, tenon)
+            stay_up(cluster, tenon, url)
     print("Stopped and removed the cluster. `make demo KEEP=1` leaves it up to explore.")
 
 

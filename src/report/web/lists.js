@@ -115,11 +115,11 @@ function budgetsSection() {
     ...["Empty", "Underutilized", "Drifted"].map(allowanceColumn),
   ];
   /** @param {PodBudget} budget */
-  const verdict = (budget) => (budget.blocksAll ? "always blocks" : budget.allowed ? "" : "blocks now");
+  const verdict = (budget) => (budget.blocksAll ? "always blocks" : budget.allowed ? "open" : "blocks now");
   /** @type {Column<PodBudget>[]} */
   const podColumns = [
     { title: "PodDisruptionBudget", value: (budget) => budget.name },
-    { title: "Status", value: verdict, show: (budget) => badge("blocked", verdict(budget)) },
+    { title: "Status", value: verdict, show: (budget) => badge(verdict(budget) === "open" ? "stays" : "blocked", verdict(budget)) },
     { title: "Evictions under way", value: (budget) => budget.evicting, numeric: true },
     { title: "Evictions left", value: (budget) => budget.allowed, numeric: true },
   ];

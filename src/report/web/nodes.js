@@ -6,7 +6,7 @@ const HUES = 10;
 
 /** @type {Record<Tone, string>} */
 const TONES = {
-  stays: "stays",
+  stays: "staying",
   blocked: "blocked",
   removed: "to go",
   planned: "new",
@@ -24,12 +24,25 @@ const ORDERS = {
   oldest: (host) => host.created ?? Number.MAX_VALUE,
 };
 
-/** The same for a workload on every node, and on every page. @param {Pod} pod */
+/** Workloads take the hues in turn, and keep theirs. @type {Map<string, string>} */
+const hues = new Map();
+
+/** @param {Pod} pod */
 function hueOf(pod) {
   if (pod.shape.daemon) return "daemon";
-  let hash = 0;
-  for (const letter of workloadOf(pod)) hash = (hash * 31 + letter.charCodeAt(0)) % 65521;
-  return `hue${hash % HUES}`;
+  const hue = hues.get(workloadOf(pod)) ?? `hue${hues.size % HUES}`;
+  hues.set(workloadOf(pod), hue);
+  return hue;
+}
+
+/** What the hues stand for, if each stands for one workload. @param {Host[]} hosts */
+function hueKey(hosts) {
+  const pods = hosts.flatMap((host) => unpackPods(host.pods)).filter((pod) => !pod.shape.daemon);
+  const workloads = groupBy(pods, workloadOf);
+  const items = [...workloads.map(([name, like]) => [hueOf(like[0]), name]), ["daemon", "DaemonSets"]];
+  const distinct = new Set(items.map(([hue]) => hue)).size === items.length;
+  const key = items.map(([hue, name]) => el("span", el(`i.swatch.${hue}`), name));
+  return distinct && pods.length ? el("p.note.key", ...key) : "";
 }
 
 /** @param {Host} host @param {"cpu" | "memory"} resource */
@@ -69,7 +82,7 @@ function cardParts(host) {
     el(
       "span.line",
       el("span.note", [host.capacityType, counted(podCount(host), "pod")].filter(Boolean).join(" · ")),
-      badge(tone, text),
+      badge(tone, text.split(":")[0]),
     ),
   ];
 }
@@ -112,9 +125,7 @@ function poolBlock(pool, hosts, asCards) {
   const zones = hostsBy(hosts, "zone").map(([zone, here]) => {
     const tiles = el(asCards ? "div.cards" : "div.squares");
     for (const host of here) tiles.append(hostTile(host, asCards));
-    const block = el("div.zone", el("h4", zone || "no zone", el("span.note", totals(here))), tiles);
-    block.style.flexGrow = String(here.length);
-    return block;
+    return el("div.zone", el("h4", zone || "no zone", el("span.note", totals(here))), tiles);
   });
   return el(
     "div.pool",
@@ -183,7 +194,8 @@ function drawNodes() {
   } else if (asTable) {
     map.replaceChildren(table("nodes", HOST_COLUMNS, hosts, 50));
   } else {
-    map.replaceChildren(...hostsBy(hosts, "pool").map(([pool, own]) => poolBlock(pool, own, asCards)));
+    const pools = hostsBy(hosts, "pool").map(([pool, own]) => poolBlock(pool, own, asCards));
+    map.replaceChildren(...pools, asCards ? hueKey(hosts) : "");
     map.querySelector("[data-host]")?.setAttribute("tabindex", "0");
   }
 }

@@ -20,7 +20,7 @@ function usageLine(hosts, resource, title) {
   const figures = `${amount(resource, used)} of ${amount(resource, room)}`;
   return el(
     "div.usage",
-    el("p", el("b", `${percent(share)} ${title}`), el("span.note", figures)),
+    el("p", el("b", `${percent(share)} ${title}`), el("span.note", figures, resource === "cpu" && " cores")),
     withShare(el("div.meter"), "--share", share),
   );
 }
@@ -39,7 +39,7 @@ function costNotes() {
   const leaving = picture.nodes.filter((host) => host.state === "leaving").length;
   const unpriced = picture.nodes.filter((host) => host.price === undefined).length;
   return [
-    "No nodes that the pools could launch would hold these pods for less than the lower bound.",
+    "The lower bound is the cost of a perfect packing, as if nodes could be bought in fractions.",
     outside > 0 && `Nodes outside the pools add ${monthly(outside)} a month.`,
     leaving > 0 && `Not counted: ${counted(leaving, "leaving node")}.`,
     unpriced > 0 && `No price is known for ${counted(unpriced, "node")}.`,
