@@ -18,6 +18,7 @@ TSAN_TESTS ?= $(addprefix tests/e2e/test_,provisioning.py scale_in.py disruption
 C_FILES = $(shell find $(wildcard src tests bench) -name '*.[ch]' -o -name '*.cpp')
 SHELL_FILES = .ci/run $(wildcard tools/*.sh) data/completion/tenon.bash
 RUFF = $(PYTHON) -m tools.ruff
+WEB = $(PYTHON) -m tools.web
 HELM = $(PYTHON) -m tools.helm
 
 .PHONY: all install uninstall package asan test simulator simulate planted fuzz tsan lint format
@@ -50,7 +51,7 @@ asan:
 
 # The release binary is here for the checks of memory use and of the packages.
 test: asan all
-	@tools/setup.sh cluster package
+	@tools/setup.sh cluster package browser
 	$(PYTHON) -m tools.localcluster --install
 	$(HELM) version --short
 	-$(PYTHON) -m tools.moto
@@ -92,6 +93,8 @@ lint:
 	$(RUFF) format --check
 	$(RUFF) check
 	$(PYTHON) -m mypy
+	$(WEB) biome ci
+	$(WEB) tsc --project src/report/tsconfig.json
 	shellcheck $(SHELL_FILES)
 	$(HELM) lint --strict deploy/helm/tenon --set controller.image.repository=tenon,settings.clusterName=lint
 	cmake -S . -B build/asan -G Ninja -DTENON_SANITIZE=ON --log-level=WARNING
@@ -102,6 +105,7 @@ format:
 	@echo clang-format; clang-format -i $(C_FILES)
 	$(RUFF) check --quiet --select I --fix
 	$(RUFF) format
+	$(WEB) biome check --write
 
 demo: all
 	@tools/setup.sh cluster
@@ -109,7 +113,7 @@ demo: all
 
 # A part that fails does not stop the others.
 bench: all
-	@tools/setup.sh cluster bench
+	@tools/setup.sh cluster bench browser
 	@failed=; \
 	part() { printf '\n== %s\n' "$$*"; $(PYTHON) -m "$$@" || failed="$$failed $$1"; }; \
 	part bench.solver; \
@@ -119,6 +123,7 @@ bench: all
 	part bench.scale_in; \
 	part bench.scheduler; \
 	part bench.scale; \
+	part bench.view; \
 	part bench.clusters; \
 	part bench.karpenter $(if $(KARPENTER),--karpenter "$(KARPENTER:~/%=$(HOME)/%)"); \
 	part bench.churn $(if $(CHURN_MINUTES),--minutes $(CHURN_MINUTES)); \

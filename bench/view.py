@@ -34,7 +34,9 @@ TIMED_CHOICE = """
 
 
 def pending_count(browser: Any) -> str:
-    return str(browser.execute_script("return document.querySelector('[href$=pending] span').textContent"))
+    return str(
+        browser.execute_script("return document.querySelector('[href$=pending] span').textContent")
+    )
 
 
 def main() -> None:
@@ -55,7 +57,9 @@ def main() -> None:
         started = time.monotonic()
         browser.get(url)
         print(f"Load the page: {time.monotonic() - started:.1f} s")
-        times = {name: browser.execute_async_script(TIMED_CHOICE, *how) for name, how in ACTIONS.items()}
+        times = {
+            name: browser.execute_async_script(TIMED_CHOICE, *how) for name, how in ACTIONS.items()
+        }
         for name, milliseconds in times.items():
             print(f"{name}: {milliseconds:.0f} ms")
         started = time.monotonic()
@@ -63,11 +67,13 @@ def main() -> None:
         eventually(lambda: pending_count(browser) == "1", "a new pod to show")
         print(f"A new pod shows after: {time.monotonic() - started:.1f} s")
         print(f"Peak RSS: {view.peak_rss_mib():.0f} MiB")
+        for pod in fleet.spare:
+            replay.store.remove("pods", (pod.namespace, pod.name))
+        left = f"{args.nodes * scale_fleet.PODS_PER_NODE - len(fleet.spare):,} pods"
+        eventually(lambda: left in browser.find_element("id", "summary").text, "the scale-in")
+        if "saves" not in browser.find_element("id", "summary").text:
+            raise SystemExit("no move is planned, though a third of the workloads have gone")
         if args.screenshot:
-            for pod in fleet.spare:
-                replay.store.remove("pods", (pod.namespace, pod.name))
-            left = f"{args.nodes * scale_fleet.PODS_PER_NODE - len(fleet.spare):,} pods"
-            eventually(lambda: left in browser.find_element("id", "summary").text, "the scale-in")
             save_page(browser, args.screenshot)
     if max(times.values()) > TARGET_MS:
         raise SystemExit(f"the page took over {TARGET_MS} ms to answer")

@@ -1,4 +1,4 @@
-"""Fixtures for every Python test: the binary and the optional test data."""
+"""Fixtures for every Python test: the binary, a browser and the optional test data."""
 
 import os
 import subprocess
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.tenon import ROOT, clean_environment, require_no_sanitizer_report
+from tools.browser import chromium
 
 
 def _binary(variable, default):
@@ -60,3 +61,9 @@ def run_tenon(tenon_bin):
         return result
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as driver:
+        yield driver

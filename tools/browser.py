@@ -40,7 +40,7 @@ def _program(name: str) -> str:
 def chromium(width: int = 1440, height: int = 1000) -> Iterator[Any]:
     """A WebDriver whose browser can resolve no name but loopback's."""
     with closing(Scratch()) as scratch, closing(Ports()) as ports:
-        options = webdriver.ChromeOptions()
+        options: Any = webdriver.ChromeOptions()
         options.binary_location = _program("chromium")
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []  # it refuses to work for root

@@ -44,7 +44,9 @@ def main() -> None:
         stage(binary, cluster)
         with running_view(binary, cluster.kubeconfig) as (_, url):
             browser.get(url)
-            eventually(lambda: browser.find_elements("css selector", "#pending .planned"), "a launch")
+            eventually(
+                lambda: bool(browser.find_elements("css selector", "#pending .planned")), "a launch"
+            )
             save_page(browser, args.output)
 
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that are missing, and names them first.
-# Usage: tools/setup.sh build|package|cluster|test|fuzz|bench|lint...
+# Usage: tools/setup.sh build|package|cluster|test|browser|fuzz|bench|lint...
 set -eu
 
 packages_of() {
@@ -17,11 +17,12 @@ packages_of() {
         echo libcmocka-dev python3-pytest python3-pytest-xdist python3-h2 procps
         echo groff-base zsh fish
         ;;
+    browser) echo chromium chromium-driver python3-selenium ;;
     fuzz) echo clang libclang-rt-dev llvm python3 ;;
     bench) echo time ;;
     lint) echo clang-format clang-tidy libclang-rt-dev mypy shellcheck ;;
     *)
-        echo "$0: unknown group '$1'; choose from build, package, cluster, test, fuzz, bench and lint" >&2
+        echo "$0: unknown group '$1'; choose from build, package, cluster, test, browser, fuzz, bench and lint" >&2
         return 2
         ;;
     esac

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/planning.h"
+#include "cli/progress.h"
 #include "view/follower.h"
 #include "view/site.h"
 
@@ -140,6 +141,8 @@ static void poll_sync(void *context)
 {
     struct view *view = context;
 
+    progress_show("Listing the cluster", state_count(view->planning.input.state, KIND_POD) +
+                                             state_count(view->planning.input.state, KIND_NODE));
     if (follower_synced(view->follower) || follower_error(view->follower))
         loop_stop(view->loop);
     else
@@ -160,6 +163,7 @@ static bool follow(struct view *view, struct error *err)
     timer_after(&view->sync_poll, 0);
     loop_run(view->loop);
     timer_stop(&view->sync_poll);
+    progress_clear();
     if (!follower_error(view->follower))
         return true;
     *err = *follower_error(view->follower);

@@ -1,5 +1,6 @@
 """`tenon clusterapi` as a whole: its Lease, what it refuses, --shadow, and CRDs that come late."""
 
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from support.capi import crds
 from support.capi.manifests import NAMESPACE, Builder, condition, dig, merged
 from support.manifests import manifest
+from support.view import serving
 from tools.localcluster import eventually
 
 LEASE = "controller-leader-election-capi"
@@ -194,3 +196,23 @@ def test_crds_are_found_when_they_come(private_cluster, start_tenon):
     wait_infrastructure("Unknown", f"no CRD defines {provider.kind}")
     assert api.get("Cluster", "main") == elsewhere
     assert api.get("Cluster", "theirs", NAMESPACE) == unlabelled
+
+
+def test_the_page_shows_clusters_and_machines(capi, run_tenon, tenon_bin, tmp_path):
+    def shown(frame):
+        return [(item["kind"], item["name"]) for item in frame["picture"]["clusterApi"]]
+
+    def wait_for(*expected):
+        eventually(
+            lambda: shown(json.loads(view.request("/picture").text)) == list(expected), expected
+        )
+
+    flags = "--kubeconfig", capi.management.kubeconfig
+    capi.add_cluster("main", reachable=False)
+    with serving(tenon_bin, tmp_path / "view.log", *flags) as view:
+        wait_for(("Cluster", "main"))
+        capi.add_machine("one")
+        wait_for(("Cluster", "main"), ("Machine", "one"))
+        assert '"name":"one"' in run_tenon("plan", "-o", "html", *flags).stdout
+        capi.delete("Machine", "one")
+        wait_for(("Cluster", "main"))

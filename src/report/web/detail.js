@@ -1,16 +1,16 @@
 // All that is known of one node.
 
 /** The key of what had the focus before the details opened. @type {string | undefined} */
-let opener;
+let openedFrom;
 
 /** @param {string} key of a node; "" closes the details */
 function select(key) {
   const focused = /** @type {HTMLElement | null} */ (document.activeElement);
-  if (key && !byId("detail").contains(focused)) opener = focused?.dataset.key;
+  if (key && !byId("detail").contains(focused)) openedFrom = focused?.dataset.key;
   choices.selected = key;
   drawDetail();
   if (key) byId("detail").scrollTop = 0;
-  (key ? byId("detail") : byKey(opener))?.focus();
+  (key ? byId("detail") : byKey(openedFrom))?.focus();
 }
 
 /** @param {Host} host */
@@ -21,7 +21,8 @@ function factList(host) {
     Zone: host.zone,
     Type: [host.type, host.capacityType].filter(Boolean).join(", "),
     Alternatives: host.alternatives ? counted(host.alternatives, "other type") : "",
-    Price: hourly === undefined ? "unknown" : `${money(hourly)} an hour, ${monthly(hourly)} a month`,
+    Price:
+      hourly === undefined ? "unknown" : `${money(hourly)} an hour, ${monthly(hourly)} a month`,
     NodeClaim: host.claim,
     Created: host.created ? new Date(host.created).toLocaleString() : "",
   };
@@ -48,7 +49,11 @@ function verdictItem([method, verdict]) {
   const word = verdict.heldBack ? "held back" : "candidate";
   return el(
     "li",
-    el("p.line", el("b", method), verdict.candidate ? badge("stays", word) : badge("blocked", "blocked")),
+    el(
+      "p.line",
+      el("b", method),
+      verdict.candidate ? badge("stays", word) : badge("blocked", "blocked"),
+    ),
     verdict.outcome && el("p", verdict.outcome),
     ...blockers,
   );
@@ -92,7 +97,9 @@ function detailParts(host) {
     badge(tone, text),
     factList(host),
     detailPart("Requests", 1, () => requestList(host)),
-    detailPart("Disruption", verdicts.length, () => el("ul.verdicts", ...verdicts.map(verdictItem))),
+    detailPart("Disruption", verdicts.length, () =>
+      el("ul.verdicts", ...verdicts.map(verdictItem)),
+    ),
     detailPart(counted(pods.length, "pod"), pods.length, () => table("pods", POD_COLUMNS, pods)),
     detailPart(`${counted(arriving.length, "pod")} to come`, arriving.length, () =>
       table("arriving", POD_COLUMNS, arriving),

@@ -65,8 +65,7 @@ function amount(resource, value) {
 }
 
 /** @param {string | number} a @param {string | number} b */
-const compare = (a, b) =>
-  typeof a === "number" ? a - Number(b) : NATURAL.compare(a, String(b));
+const compare = (a, b) => (typeof a === "number" ? a - Number(b) : NATURAL.compare(a, String(b)));
 
 const choices = {
   /** @type {string[]} Each must occur or, after a minus sign, must not. */

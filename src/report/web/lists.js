@@ -34,7 +34,10 @@ function movesSection() {
     },
     {
       title: "Launches",
-      value: (move) => newKeys(move).map((key) => hostsByKey.get(key)?.type).join(" "),
+      value: (move) =>
+        newKeys(move)
+          .map((key) => hostsByKey.get(key)?.type)
+          .join(" "),
       show: (move) => (move.replacements.length ? hostLinks("launches", newKeys(move)) : "nothing"),
     },
     {
@@ -99,7 +102,12 @@ const allowanceColumn = (reason) => ({
 
 /** @returns {Section} */
 function budgetsSection() {
-  const going = new Map(groupBy(picture.nodes.filter((host) => host.fate), (host) => host.pool));
+  const going = new Map(
+    groupBy(
+      picture.nodes.filter((host) => host.fate),
+      (host) => host.pool,
+    ),
+  );
   /** @param {Pool} pool */
   const remark = (pool) => pool.problem || (pool.paused ? "paused" : "");
   /** @type {Column<Pool>[]} */
@@ -115,11 +123,16 @@ function budgetsSection() {
     ...["Empty", "Underutilized", "Drifted"].map(allowanceColumn),
   ];
   /** @param {PodBudget} budget */
-  const verdict = (budget) => (budget.blocksAll ? "always blocks" : budget.allowed ? "open" : "blocks now");
+  const verdict = (budget) =>
+    budget.blocksAll ? "always blocks" : budget.allowed ? "open" : "blocks now";
   /** @type {Column<PodBudget>[]} */
   const podColumns = [
     { title: "PodDisruptionBudget", value: (budget) => budget.name },
-    { title: "Status", value: verdict, show: (budget) => badge(verdict(budget) === "open" ? "stays" : "blocked", verdict(budget)) },
+    {
+      title: "Status",
+      value: verdict,
+      show: (budget) => badge(verdict(budget) === "open" ? "stays" : "blocked", verdict(budget)),
+    },
     { title: "Evictions under way", value: (budget) => budget.evicting, numeric: true },
     { title: "Evictions left", value: (budget) => budget.allowed, numeric: true },
   ];
@@ -140,7 +153,8 @@ function clusterApiSection() {
   /** @param {Machine} item */
   const phase = (item) => (item.paused ? "Paused" : item.phase);
   /** @param {Machine} item */
-  const tone = (item) => (item.ready === "True" ? "planned" : item.ready === "False" ? "trouble" : "blocked");
+  const tone = (item) =>
+    item.ready === "True" ? "planned" : item.ready === "False" ? "trouble" : "blocked";
   const members = new Map(groupBy(machines, clusterKey));
   /** @param {Machine} cluster */
   const readyOf = (cluster) => {

@@ -39,7 +39,10 @@ function hueOf(pod) {
 function hueKey(hosts) {
   const pods = hosts.flatMap((host) => unpackPods(host.pods)).filter((pod) => !pod.shape.daemon);
   const workloads = groupBy(pods, workloadOf);
-  const items = [...workloads.map(([name, like]) => [hueOf(like[0]), name]), ["daemon", "DaemonSets"]];
+  const items = [
+    ...workloads.map(([name, like]) => [hueOf(like[0]), name]),
+    ["daemon", "DaemonSets"],
+  ];
   const distinct = new Set(items.map(([hue]) => hue)).size === items.length;
   const key = items.map(([hue, name]) => el("span", el(`i.swatch.${hue}`), name));
   return distinct && pods.length ? el("p.note.key", ...key) : "";
@@ -81,7 +84,10 @@ function cardParts(host) {
     requestBar(host, "memory"),
     el(
       "span.line",
-      el("span.note", [host.capacityType, counted(podCount(host), "pod")].filter(Boolean).join(" · ")),
+      el(
+        "span.note",
+        [host.capacityType, counted(podCount(host), "pod")].filter(Boolean).join(" · "),
+      ),
       badge(tone, text.split(":")[0]),
     ),
   ];
@@ -90,7 +96,10 @@ function cardParts(host) {
 /** @param {Host} host @param {boolean} asCard */
 function hostTile(host, asCard) {
   const { tone, text } = statusOf(host);
-  const tile = el(`button.${asCard ? "card" : "square"}.${tone}`, ...(asCard ? cardParts(host) : []));
+  const tile = el(
+    `button.${asCard ? "card" : "square"}.${tone}`,
+    ...(asCard ? cardParts(host) : []),
+  );
   tile.dataset.host = keyOf(host);
   tile.dataset.key = `node ${keyOf(host)}`;
   tile.tabIndex = -1;
@@ -187,10 +196,13 @@ function drawNodes() {
   const hint = asCards || asTable ? "" : "Each square is a node, filled by its pods' requests.";
   const map = byId("map");
 
-  byId("shown").textContent = hosts.length < all ? `${WHOLE.format(hosts.length)} of ${WHOLE.format(all)} match.` : hint;
+  byId("shown").textContent =
+    hosts.length < all ? `${WHOLE.format(hosts.length)} of ${WHOLE.format(all)} match.` : hint;
   drawLegend(hosts);
   if (!hosts.length) {
-    map.replaceChildren(el("p.empty", all ? "No node matches." : "There are no nodes, and none to launch."));
+    map.replaceChildren(
+      el("p.empty", all ? "No node matches." : "There are no nodes, and none to launch."),
+    );
   } else if (asTable) {
     map.replaceChildren(table("nodes", HOST_COLUMNS, hosts, 50));
   } else {

@@ -20,7 +20,11 @@ function usageLine(hosts, resource, title) {
   const figures = `${amount(resource, used)} of ${amount(resource, room)}`;
   return el(
     "div.usage",
-    el("p", el("b", `${percent(share)} ${title}`), el("span.note", figures, resource === "cpu" && " cores")),
+    el(
+      "p",
+      el("b", `${percent(share)} ${title}`),
+      el("span.note", figures, resource === "cpu" && " cores"),
+    ),
     withShare(el("div.meter"), "--share", share),
   );
 }
