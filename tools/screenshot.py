@@ -47,7 +47,7 @@ def main() -> None:
             eventually(
                 lambda: bool(browser.find_elements("css selector", "#pending .planned")), "a launch"
             )
-            save_page(browser, args.output)
+            save_page(browser, args.output, browser.find_element("id", "budgets").location["y"] - 4)
 
 
 if __name__ == "__main__":

@@ -214,7 +214,7 @@ function drawLists() {
   const blocks = sections.map(({ id, title, parts }) =>
     Object.assign(el("section", el("div.heading", el("h2", title)), ...parts), { id }),
   );
-  const count = picture.nodes.filter((host) => host.state !== "planned").length;
+  const count = picture.nodes.filter((host) => !isPlanned(host)).length;
   byId("lists").replaceChildren(...blocks);
   byId("sections").replaceChildren(
     ...[{ id: "nodes", title: "Nodes", count }, ...sections].map(sectionLink),

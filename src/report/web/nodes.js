@@ -113,7 +113,7 @@ function hostTile(host, asCard) {
 
 /** @param {Host[]} hosts */
 function totals(hosts) {
-  const real = hosts.filter((host) => host.state !== "planned");
+  const real = hosts.filter((host) => !isPlanned(host));
   const price = sum(real, (host) => host.price);
   const planned = hosts.length - real.length;
   return [
@@ -188,7 +188,7 @@ function drawNodes() {
   const hosts = picture.nodes
     .filter((host) => matches(() => hostWords(host)))
     .map((host) => ({ host, rank: value(host) }))
-    .sort((a, b) => compare(a.rank, b.rank))
+    .sort((a, b) => +isPlanned(a.host) - +isPlanned(b.host) || compare(a.rank, b.rank))
     .map(({ host }) => host);
   const all = picture.nodes.length;
   const asTable = byId("layout").value === "table";

@@ -35,8 +35,11 @@ let picture;
 /** @type {Map<string, Host>} */
 let hostsByKey;
 
+/** @param {Host} host */
+const isPlanned = (host) => host.state === "planned";
+
 /** A planned node may have the name of a real one. @param {Host} host */
-const keyOf = (host) => (host.state === "planned" ? "+" : "") + host.name;
+const keyOf = (host) => (isPlanned(host) ? "+" : "") + host.name;
 
 /** @param {Picture} next */
 function adopt(next) {
@@ -80,7 +83,7 @@ function verdictsOf(host) {
 
 /** What matters most about a node now. @param {Host} host @returns {{tone: Tone, text: string}} */
 function statusOf(host) {
-  if (host.state === "planned") return { tone: "planned", text: "to launch" };
+  if (isPlanned(host)) return { tone: "planned", text: "new" };
   if (host.state === "starting") return { tone: "planned", text: "starting" };
   if (host.state === "leaving") return { tone: "removed", text: "leaving" };
   if (host.fate) return { tone: "removed", text: `to go: ${host.fate.toLowerCase()}` };

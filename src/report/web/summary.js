@@ -31,7 +31,7 @@ function usageLine(hosts, resource, title) {
 
 function changeRemark() {
   const { current, after } = picture.cost;
-  const launches = picture.nodes.filter((host) => host.state === "planned").length;
+  const launches = picture.nodes.filter(isPlanned).length;
   const removals = sum(picture.moves, (move) => move.nodes.length);
   const steps = [launches && `${launches} to launch`, removals && `${removals} to go`];
   const change = `${after < current ? "saves" : "adds"} ${monthly(Math.abs(after - current))}`;
@@ -53,7 +53,7 @@ function costNotes() {
 
 function drawSummary() {
   const { current, after, bound } = picture.cost;
-  const real = picture.nodes.filter((host) => host.state !== "planned");
+  const real = picture.nodes.filter((host) => !isPlanned(host));
   const billed = real.filter((host) => host.pool && host.state !== "leaving");
   const gap = bound > 0 ? `the plan is ${percent(after / bound - 1)} above it` : "no pods to hold";
   byId("summary").replaceChildren(

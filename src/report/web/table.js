@@ -59,7 +59,7 @@ function table(id, columns, rows, firstRows = FIRST_ROWS) {
 function hostLinks(id, keys) {
   const links = keys.slice(0, 4).map((key) => {
     const host = hostsByKey.get(key);
-    const name = host?.state === "planned" ? `${host.name} (${host.type})` : key;
+    const name = host && isPlanned(host) ? `${host.name} (${host.type})` : key;
     return host ? button(".link", `${id} ${key}`, () => select(key), name) : el("span", key);
   });
   const rest = keys.length - links.length;
