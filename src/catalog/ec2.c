@@ -35,7 +35,7 @@ static void offer_zones(struct maker *maker, const struct ec2_market *market, bo
     static const char *const standard[] = {"us-east-1a", "us-east-1b", "us-east-1c"};
     VEC(struct ec2_zone) zones = {0};
 
-    for (size_t i = 0; i < LENGTH(standard); i++)
+    for (size_t i = 0; i < LENGTH(standard) && !market->zones_only; i++)
         vec_push(&zones, (struct ec2_zone){standard[i]});
     for (size_t i = 0; i < market->zone_count; i++)
         vec_push(&zones, market->zones[i]);

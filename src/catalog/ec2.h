@@ -25,6 +25,7 @@ struct ec2_market {
     uint32_t zone_count;
     double spot_discount; /* the share by which spot undercuts the on-demand price */
     bool dedicated;       /* offer dedicated tenancy too, at the same price */
+    bool zones_only;      /* leave us-east-1a, b and c out, unless `zones` has them */
 };
 
 /* A share of a price, rounded so that it prints well. */

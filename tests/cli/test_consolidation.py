@@ -14,6 +14,7 @@ from support.scheduling import (
     A,
     B,
     apart,
+    near,
     one_of,
     pool,
     spread,
@@ -210,3 +211,15 @@ def test_karpenters_nodes_are_held_until_allowed(run_tenon, flags, consent, mark
     marked = expected == "marked"
     assert ("heldBack" in moves.get("Underutilized", {})) == ("heldBack" in ruling) == marked
     assert ("(held)" in ask("plan")) == ("(held)" in ask("explain", "nodes")) == marked
+
+
+def test_large_sets_that_all_fail_leave_work_for_small_ones(ask):
+    def lonely(index):
+        """Every tenth pod could run nowhere else, and so spoils any set that it is in."""
+        rules = apart("web", HOST)
+        if index % 10 == 0:
+            rules |= near("absent", HOST)
+        return machine(f"n{index}", "c5.4xlarge", ("web", "1", {"affinity": rules}))
+
+    nodes = [item for index in range(1400) for item in lonely(index)]
+    assert ask("plan", [disruptable(one_of(FAMILY, "c5")), *nodes])["cost"]["savings"] > 0

@@ -1,4 +1,6 @@
 /* Catalogs for the pools of an input, which has no provider to ask. */
+#include <fnmatch.h>
+
 #include "base/text.h"
 #include "catalog/cluster_api.h"
 #include "catalog/kwok.h"
@@ -36,6 +38,26 @@ static struct zone_list find_zones(const struct state *state, struct arena *aren
                      json_string(json_get(subnet, "zoneID")));
     }
     return zones;
+}
+
+/* Whether objects from a real cluster show where it is: by subnets, or by another AWS region. A
+ * plan that launched in the usual zones besides would be of no use there. */
+static bool zones_are_known(const struct state *state)
+{
+    bool elsewhere = false;
+
+    STATE_EACH(struct node_class, class, state, KIND_NODE_CLASS)
+        JSON_EACH(subnet, json_at(class->json, "status.subnets"))
+            if (class->meta.version && !text_empty(json_string(json_get(subnet, "zone"))))
+                return true;
+    STATE_EACH(struct node, node, state, KIND_NODE) {
+        const char *zone = atom_text(labels_get(node->meta.labels, KNOWN(LABEL_ZONE)));
+
+        if (text_starts_with(zone, "us-east-1"))
+            return false;
+        elsewhere |= node->meta.version && fnmatch("[a-z][a-z]-*-[0-9][a-z]", zone, 0) == 0;
+    }
+    return elsewhere;
 }
 
 /* Dedicated tenancy doubles the offerings, so it is left out unless a pool speaks of tenancy. */
@@ -124,7 +146,8 @@ static struct catalog *make_catalog(struct files *files, const struct node_pool 
     if (!source.file && !text_equal(ref->kind, EC2_CLASS_KIND) &&
         !text_starts_with(ref->key, KWOK_GROUP "/"))
         manifest_warn(files, manifest_find(files, "NodePool", "", pool->meta.name),
-                      "there is no catalog for a %s; assuming EC2 with AL2023", ref->kind);
+                      "there is no catalog for a %s of %s; assuming EC2 with AL2023", ref->kind,
+                      ref->group);
     if (class && catalog)
         warn_of_unused(files, manifest, class);
     else if (class)
@@ -143,7 +166,7 @@ bool catalogs_add(struct files *files, struct error *err)
     struct state *state = files->state;
     struct zone_list zones = find_zones(state, &scratch);
     struct ec2_market market = {zones.items, zones.count, files->options.spot_discount,
-                                any_pool_names_tenancy(state)};
+                                any_pool_names_tenancy(state), zones_are_known(state)};
     VEC(const struct node_pool *) pools = {0};
 
     STATE_EACH(struct node_pool, pool, state, KIND_NODE_POOL)
