@@ -13,7 +13,7 @@ FUZZ_SECONDS ?= 30
 # Those that start threads, and those in which workers run while the cache changes.
 TSAN_UNITS = net_loop net_session net_tls
 TSAN_TESTS ?= $(addprefix tests/e2e/test_,provisioning.py scale_in.py disruption.py together.py \
-  shadow.py capi_cluster.py::test_without_a_control_plane_provider_the_kubeconfig_is_made)
+  view.py shadow.py capi_cluster.py::test_without_a_control_plane_provider_the_kubeconfig_is_made)
 
 C_FILES = $(shell find $(wildcard src tests bench) -name '*.[ch]' -o -name '*.cpp')
 SHELL_FILES = .ci/run $(wildcard tools/*.sh) data/completion/tenon.bash
@@ -79,7 +79,7 @@ fuzz:
 
 # ThreadSanitizer cannot start where the kernel randomises addresses widely, hence setarch.
 tsan:
-	@tools/setup.sh build test cluster
+	@tools/setup.sh build test cluster browser
 	@test -f build/tsan/build.ninja || cmake -S . -B build/tsan -G Ninja -DTENON_SANITIZE=thread
 	cmake --build build/tsan --parallel $(JOBS) --target tenon $(TSAN_UNITS)
 	$(PYTHON) -m tools.localcluster --install

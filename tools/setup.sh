@@ -14,12 +14,12 @@ packages_of() {
     package) echo dpkg-dev file ;;
     cluster) echo python3 python3-yaml openssl ca-certificates util-linux ;;
     test)
-        echo libcmocka-dev python3-pytest python3-pytest-xdist python3-h2 procps
+        echo libcmocka-dev python3-pytest python3-pytest-xdist python3-h2 python3-selenium procps
         echo groff-base zsh fish
         ;;
-    browser) echo chromium chromium-driver python3-selenium ;;
+    browser) echo chromium chromium-driver ;;
     fuzz) echo clang libclang-rt-dev llvm python3 ;;
-    bench) echo time ;;
+    bench) echo time python3-selenium ;;
     lint) echo clang-format clang-tidy libclang-rt-dev mypy shellcheck ;;
     *)
         echo "$0: unknown group '$1'; choose from build, package, cluster, test, browser, fuzz, bench and lint" >&2

@@ -133,7 +133,7 @@ static const char *state_of(const struct host *host)
         return "leaving";
     if (!host_is_initialized(host) || !host->node)
         return "starting";
-    if (!node_is_ready(host->node))
+    if (conditions_find(host->node->conditions, CONDITION_READY) && !node_is_ready(host->node))
         return "unready";
     return host->node->cordoned ? "cordoned" : "ready";
 }

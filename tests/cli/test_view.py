@@ -110,6 +110,12 @@ def test_the_bound_of_an_empty_cluster_is_the_plans(draw, ask):
     assert page.rows("#pending")[0][:2] == ["default/web", "40"]
 
 
+def test_pods_to_come_show_on_their_node(draw):
+    page = draw([node("roomy"), deployment(replicas=2)])
+    assert page.text(".card").endswith("0 pods, 2 to come")
+    assert page.rows("#pending")[0][3:] == ["has room", "roomy"]
+
+
 def test_markup_stays_text(draw, browser):
     objects = [*cluster(), with_metadata(node("named"), name=MARKUP)]
     page = draw(objects)

@@ -10,6 +10,7 @@ function select(key) {
   choices.selected = key;
   drawDetail();
   if (key) byId("detail").scrollTop = 0;
+  if (key) byKey(openedFrom)?.scrollIntoView({ block: "nearest" }); // the page has made room
   (key ? byId("detail") : byKey(openedFrom))?.focus();
 }
 

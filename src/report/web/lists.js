@@ -25,7 +25,7 @@ function movesSection() {
     {
       title: "Reason",
       value: (move) => move.reason,
-      show: (move) => el("span", move.reason, move.held && el("p.note", `Held: ${move.held}.`)),
+      show: (move) => el("span.links", move.reason, move.held && badge("blocked", "held")),
     },
     {
       title: "Removes",
@@ -49,7 +49,11 @@ function movesSection() {
   ];
   const moves = [...picture.moves].sort((a, b) => b.savings - a.savings);
   const none = "No node is to be removed or replaced now. Choose a node to see why it stays.";
-  const parts = [searchedTable("moves", columns, moves, none)];
+  const held = moves.find((move) => move.held)?.held;
+  const parts = [
+    searchedTable("moves", columns, moves, none),
+    held && el("p.note", `Held: ${held}.`),
+  ];
   return { id: "moves", title: "Planned moves", count: moves.length, parts };
 }
 
@@ -71,8 +75,10 @@ function pendingSection() {
     { title: "Pods", value: (group) => group.pods.length, numeric: true },
     {
       title: "Each asks",
-      value: ({ pods: [{ shape }] }) =>
+      value: (group) => group.pods[0].shape.cpu,
+      show: ({ pods: [{ shape }] }) =>
         `${amount("cpu", shape.cpu)} CPU, ${amount("memory", shape.memory)}`,
+      numeric: true,
     },
     {
       title: "Outcome",

@@ -62,10 +62,13 @@ function requestBar(host, resource) {
     if (total / like.length / room > 0.015) withShare(part, "--pod", 1 / like.length);
     return part;
   });
+  const coming = sum(unpackPods(host.arriving), (pod) => pod.shape[resource]);
+  const expected = withShare(el("span.expected"), "width", coming / room);
+  expected.title = "Pods that the plan puts here";
   return el(
     "span.gauge",
     el("span.note", resource === "cpu" ? "CPU" : "Mem"),
-    el("span.bar", withShare(el("span.daemon"), "width", daemons / room), ...parts),
+    el("span.bar", withShare(el("span.daemon"), "width", daemons / room), ...parts, expected),
     el("span.note", percent(fill(host, resource))),
   );
 }
@@ -77,6 +80,8 @@ const priceText = (host) => (host.price === undefined ? "" : money(host.price));
 function cardParts(host) {
   const { tone, text } = statusOf(host);
   const hourly = host.price !== undefined && el("small", "/h");
+  const coming = host.arriving.length / 2;
+  const pods = counted(podCount(host), "pod") + (coming ? `, ${coming} to come` : "");
   return [
     el("span.line", el("b", host.type || "unknown type"), el("span", priceText(host), hourly)),
     el("span.name", host.name),
@@ -84,10 +89,7 @@ function cardParts(host) {
     requestBar(host, "memory"),
     el(
       "span.line",
-      el(
-        "span.note",
-        [host.capacityType, counted(podCount(host), "pod")].filter(Boolean).join(" · "),
-      ),
+      el("span.note", [host.capacityType, pods].filter(Boolean).join(" · ")),
       badge(tone, text.split(":")[0]),
     ),
   ];
