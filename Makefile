@@ -57,7 +57,7 @@ test: asan all
 	-$(PYTHON) -m tools.moto
 	-$(PYTHON) -m tools.prometheus
 	ctest --test-dir build/asan --parallel $(JOBS) --output-on-failure --timeout 300
-	$(PYTHON) -m pytest $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest $(PYTEST_FLAGS) $(if $(filter-out 0,$(LONG)),,-m "not long")
 
 simulator:
 	@tools/setup.sh build test

@@ -8,7 +8,6 @@ import pytest
 from support import chart
 from support.aws.cloud import CLUSTER, Aws
 from support.aws.kubelet import Kubelets
-from support.capi.crds import VERSIONS
 from support.capi.management import Capi, Management
 from support.fleet import QUICK
 from support.reset import Baseline
@@ -172,7 +171,7 @@ def _shared_management(request, tmp_path_factory, _running_managements):
     return start
 
 
-@pytest.fixture(params=VERSIONS)
+@pytest.fixture(params=[pytest.param("v1beta1", marks=pytest.mark.long), "v1beta2"])
 def generation(request):
     """The version in which Cluster API's objects are stored. Parametrize it to test only one."""
     return request.param

@@ -80,6 +80,7 @@ def add_workers(capi, **options):
     return capi.wait_machines(REPLICAS)
 
 
+@pytest.mark.long
 def test_rollouts_through_kills_a_storm_and_a_pause(capi, start_capi, start_proxied, proxy):
     draws = random.Random(SEED)
     tenon = start_proxied()

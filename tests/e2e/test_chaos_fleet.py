@@ -65,6 +65,7 @@ def test_kills_during_bursts_replacements_and_drains(cluster, enter):
     print(f"{7 * ROUNDS} kills, {len(arena.referee.launches)} launches")
 
 
+@pytest.mark.long
 def test_a_proxy_that_stalls_cuts_and_throttles(cluster, enter):
     arena, proxy = enter(cluster)
     processes = arena.start_autoscaler(True, proxy), arena.start_scheduler(True, proxy)

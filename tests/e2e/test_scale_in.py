@@ -9,7 +9,7 @@ from support.fleet import QUICK
 from tools.demo import read_nodes
 
 
-@pytest.mark.parametrize("steering", ["true", "false"])
+@pytest.mark.parametrize("steering", ["true", pytest.param("false", marks=pytest.mark.long)])
 def test_a_cluster_shrinks_to_near_its_bound(cluster, start_tenon, tenon_bin, tmp_path, steering):
     api = cluster.api
     workload = generate(deployments=8)

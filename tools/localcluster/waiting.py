@@ -26,4 +26,4 @@ def eventually(check: Callable[[], T | None], what: str = "", timeout: float = 9
             subject = what or getattr(check, "__name__", "a condition")
             raise TimeoutError(f"waited {timeout:g} s for {subject}") from failure
         time.sleep(pause)
-        pause = min(pause * 1.5, 0.25)
+        pause = min(pause * 1.5, 0.4)

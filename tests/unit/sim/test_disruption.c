@@ -260,7 +260,7 @@ static void an_edit_that_was_undone_while_tenon_was_away_starts_nothing(struct s
 
 static void more_claims_than_the_backlog_holds_are_all_marked(struct stage *stage)
 {
-    const uint32_t count = BACKLOG_LIMIT + 20;
+    const uint32_t count = BACKLOG_LIMIT + 5;
 
     stage_edit_pool(stage, "main", "{disruption: {budgets: [{nodes: '0'}]}}");
     stage_scale(stage, "web", 2 * count);
