@@ -121,7 +121,7 @@ def test_fish_offers_the_same(shell_options):
 @pytest.mark.parametrize(
     ("words", "answer"),
     [
-        (["plan", "-o", ""], "table wide json yaml :4"),
+        (["plan", "-o", ""], "table wide json yaml html :4"),
         (["plan", "-f", ""], ":0"),
         (["scheduler", "--cert-dir="], ":16"),
         (["explain", ""], "pod nodes :4"),
