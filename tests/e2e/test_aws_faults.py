@@ -1,5 +1,7 @@
 """`--provider aws` while AWS runs short, fails or loses replies."""
 
+import pytest
+
 from support.aws.cloud import provider_id
 from support.aws.kubelet import node_name
 from support.aws.steps import (
@@ -18,6 +20,7 @@ WARNING_SECONDS = 120
 WHOLE_NODE = "1500m"
 
 
+@pytest.mark.long
 def test_a_wave_of_reclaims_amid_capacity_errors(api, aws, kubelets, start_on_aws):
     def sell(*types):
         disruption = {"consolidateAfter": "0s", "budgets": [{"nodes": "100%"}]}

@@ -100,7 +100,10 @@ def test_a_pod_becomes_a_machine_which_goes_with_it(capi, start_capi, start_auto
         assert replicas_over_time(capi, name) == [0]
 
 
-@pytest.mark.parametrize(("generation", "claim_survives"), [("v1beta1", True), ("v1beta2", False)])
+@pytest.mark.parametrize(
+    ("generation", "claim_survives"),
+    [pytest.param("v1beta1", True, marks=pytest.mark.long), ("v1beta2", False)],
+)
 def test_a_kill_after_scaling_leaks_no_machine(capi, start_capi, start_autoscaler, claim_survives):
     manager = start_capi()
     api = capi.workload.api
@@ -163,6 +166,7 @@ def test_sizes_and_taints_hold(capi, start_capi, start_autoscaler):
     assert replicas_over_time(capi, "tainted") == [0, 1, 0]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("generation", ["v1beta1"])
 def test_a_rollout_hands_the_replacement_to_a_new_claim(capi, start_capi, start_autoscaler):
     start_capi()

@@ -131,6 +131,7 @@ def test_a_pod_behind_a_silent_watch_keeps_its_node(cluster, enter):
     assert fleet(arena) == before
 
 
+@pytest.mark.long
 def test_leaders_paused_past_their_leases_write_nothing(private_cluster, enter):
     cluster = private_cluster(scheduler=False, audit=True)
     arena, _ = enter(cluster)
@@ -184,6 +185,7 @@ def wait_for_fresh_nodes(arena, process, restores):
     arena.wait(has_listed_nodes_again)
 
 
+@pytest.mark.long
 def test_a_restart_a_compaction_and_a_restored_backup(private_cluster, enter):
     cluster = private_cluster(scheduler=False)
     arena, proxy = enter(cluster)

@@ -49,6 +49,7 @@ def verdict(api, name):
     return m.condition(api.get("Pod", name), "PodScheduled").get("message", "")
 
 
+@pytest.mark.long
 def test_extreme_objects_harm_nobody_else(private_cluster, start_tenon, run_tenon):
     cluster = private_cluster(scheduler=False)
     api = cluster.api

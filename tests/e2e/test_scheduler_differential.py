@@ -53,6 +53,7 @@ def event(stage, made, reason):
     return eventually(listing, f"a {reason} Event")[0]
 
 
+@pytest.mark.long
 def test_random_clusters_get_the_same_decisions(stage, tenon_bin, tmp_path):
     tally, faults = Counter(), []
     for seed in seeds(12):
